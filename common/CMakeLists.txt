@@ -1,0 +1,29 @@
+cairn_folder(common
+  clock.cpp
+  csn.cpp
+  error.cpp
+  file.cpp
+  log.cpp
+  table.cpp
+  value_text.cpp
+  wakeup.cpp
+  deployment/credentials.cpp
+  deployment/deployment.cpp
+  deployment/group.cpp
+  language/name_pattern.cpp
+  language/parameters.cpp
+  language/scanner.cpp
+  language/statement.cpp
+  postgres/binary_text.cpp
+  postgres/connection.cpp
+  postgres/endpoint.cpp
+  postgres/sql.cpp
+  postgres/types.cpp
+  process/control.cpp
+  process/monitor.cpp
+  process/process.cpp
+  process/spawn.cpp
+  process/status.cpp)
+target_link_libraries(cairn_common
+  PUBLIC fmt::fmt Boost::json PkgConfig::libpq PkgConfig::xxhash Threads::Threads
+  PRIVATE spdlog::spdlog CLI11::CLI11)

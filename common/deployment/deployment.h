@@ -1,0 +1,36 @@
+// A deployment is one folder. This class alone knows what lies where in it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/file.h"
+
+namespace cairn {
+
+class Deployment {
+ public:
+  // An empty `home` means CAIRN_HOME, else $XDG_STATE_HOME/cairn. Nothing is created until lock().
+  explicit Deployment(const std::string& home);
+
+  const Path& home() const { return home_; }
+  Path parameter_file(const std::string& group) const;
+  Path report_file(const std::string& group) const { return home_ / "dirrpt" / (group + ".rpt"); }
+  Path trail_folder() const { return home_ / "dirdat"; }
+  Path spool_folder(const std::string& group) const { return home_ / "dirtmp" / group; }
+  Path credential_file() const { return home_ / "dircrd" / "credentials.json"; }
+  Path history_file() const { return home_ / "history"; }
+  // What a group or flow is, and how far it has come.
+  Path definition_file(const std::string& name, const std::string& kind) const;
+  std::vector<std::string> defined_names(const std::string& kind) const;
+  // What describes a process: its lock, socket and last status.
+  Path process_file(const std::string& group, const std::string& kind) const;
+
+  // Creates the folders if need be, and shuts out other administrators until the result is destroyed.
+  File lock() const;
+
+ private:
+  Path home_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,61 @@
+// What ADD and REGISTER record about an Extract or a Replicat. Only administrators write these files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/csn.h"
+#include "common/deployment/credentials.h"
+#include "common/deployment/deployment.h"
+#include "common/table.h"
+
+namespace cairn {
+
+enum class GroupKind { extract, replicat };
+
+constexpr std::string_view kind_title(GroupKind kind) { return kind == GroupKind::extract ? "Extract" : "Replicat"; }
+constexpr std::string_view kind_keyword(GroupKind kind) { return kind == GroupKind::extract ? "EXTRACT" : "REPLICAT"; }
+
+inline constexpr std::size_t kMaxNameLength = 40;
+
+// Names ignore case and are kept in lower case.
+std::string parse_group_name(std::string_view written);
+// Also takes GoldenGate's "./dirdat/ea".
+std::string parse_trail_name(std::string_view written);
+
+struct Group {
+  std::string name;
+  GroupKind kind{};
+  std::uint64_t id = 0;  // tells it from every other group of that name, here or in another deployment
+  std::string trail;
+  Csn after_csn{};  // commits up to this one are not wanted
+  std::uint32_t segment_megabytes = 64;
+  TableName checkpoint_table{"cairn", "checkpoint"};
+
+  // "Extract shop_ex"
+  std::string title() const;
+};
+
+std::optional<Group> find_group(const Deployment& deployment, const std::string& name);
+Group load_group(const Deployment& deployment, const std::string& name);
+// Extracts first, then by name.
+std::vector<Group> load_groups(const Deployment& deployment);
+void save_group(const Deployment& deployment, const Group& group);
+void erase_group(const Deployment& deployment, const std::string& name);
+
+// An Extract's hold on its source's log.
+struct Registration {
+  Alias login;
+  std::string slot;
+  std::optional<Csn> csn;  // where the slot began; absent until it has been created
+};
+
+std::optional<Registration> find_registration(const Deployment& deployment, const std::string& extract);
+Registration load_registration(const Deployment& deployment, const std::string& extract);
+void save_registration(const Deployment& deployment, const std::string& extract, const Registration& registration);
+void erase_registration(const Deployment& deployment, const std::string& extract);
+
+}  // namespace cairn

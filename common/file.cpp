@@ -1,0 +1,103 @@
+#include "common/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "common/error.h"
+
+namespace cairn {
+namespace {
+
+int open_flags(File::Mode mode) {
+  if (mode == File::Mode::read) return O_RDONLY;
+  return O_RDWR | O_CREAT | (mode == File::Mode::replace ? O_TRUNC : 0);
+}
+
+}  // namespace
+
+void throw_file_error(std::string_view action, const Path& path) {
+  const int cause = errno;
+  throw Error(kFileAccess,
+              fmt::format("cannot {} \"{}\": {}", action, path.string(), std::generic_category().message(cause)), "",
+              cause == ENOSPC || cause == EDQUOT ? "Free space on that disk, then try again."
+                                                 : "Check the path and its permissions.");
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+File::File(Path path, Mode mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags(mode) | O_CLOEXEC, 0600)) {
+  if (descriptor() < 0) throw_file_error("open", path_);
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (::fstat(descriptor(), &status) != 0) throw_file_error("examine", path_);
+  return status.st_size;
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
+  std::size_t done = 0;
+  while (done < buffer.size()) {
+    const auto count = ::pread(descriptor(), &buffer[done], buffer.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0) throw_file_error("read", path_);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void File::write_at(std::uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0) throw_file_error("write", path_);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void File::truncate(std::uint64_t size) {
+  if (::ftruncate(descriptor(), static_cast<off_t>(size)) != 0) throw_file_error("truncate", path_);
+}
+
+void File::sync() {
+  if (::fdatasync(descriptor()) != 0) throw_file_error("sync", path_);
+}
+
+bool File::try_lock() {
+  struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  if (::fcntl(descriptor(), F_SETLK, &lock) == 0) return true;
+  if (errno != EAGAIN && errno != EACCES) throw_file_error("lock", path_);
+  return false;
+}
+
+std::optional<pid_t> File::lock_holder() const {
+  struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  if (::fcntl(descriptor(), F_GETLK, &lock) != 0) throw_file_error("examine", path_);
+  if (lock.l_type == F_UNLCK) return std::nullopt;
+  return lock.l_pid;
+}
+
+std::string read_file(const Path& path) {
+  const File file(path, File::Mode::read);
+  std::string contents(file.size(), '\0');
+  contents.resize(file.read_at(0, contents));
+  return contents;
+}
+
+void replace_file(const Path& path, std::string_view contents) {
+  File draft(path.parent_path() / fmt::format(".{}.new", path.filename().string()), File::Mode::replace);
+  draft.write_at(0, contents);
+  draft.sync();
+  std::filesystem::rename(draft.path(), path);
+  File(path.parent_path(), File::Mode::read).sync();
+}
+
+}  // namespace cairn

@@ -1,0 +1,66 @@
+// Files, with errors that name them. Nothing is durable until sync() returns.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace cairn {
+
+using Path = std::filesystem::path;
+
+// Throws an Error for the system call that has just failed.
+[[noreturn]] void throw_file_error(std::string_view action, const Path& path);
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+class File {
+ public:
+  enum class Mode { read, write, replace };  // the last two create the file, for its owner alone
+
+  File(Path path, Mode mode);
+
+  const Path& path() const { return path_; }
+  int descriptor() const { return descriptor_.get(); }
+  std::uint64_t size() const;
+
+  // Fills `buffer` unless the file ends first, and returns the bytes read.
+  std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
+  void write_at(std::uint64_t offset, std::string_view bytes);
+  void truncate(std::uint64_t size);
+  void sync();
+
+  // The lock lasts until this process closes any descriptor of the file, or dies.
+  bool try_lock();
+  std::optional<pid_t> lock_holder() const;
+
+ private:
+  Path path_;
+  Descriptor descriptor_;
+};
+
+std::string read_file(const Path& path);
+// After a crash the file holds either its old contents or all of the new.
+void replace_file(const Path& path, std::string_view contents);
+
+}  // namespace cairn

@@ -1,0 +1,71 @@
+// A group's parameter file. One table of parameters drives parsing, help and the reference page.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/deployment/credentials.h"
+#include "common/deployment/group.h"
+#include "common/language/name_pattern.h"
+#include "common/language/statement.h"
+
+namespace cairn {
+
+// A TABLE or MAP statement.
+struct TableStatement {
+  NamePattern source;
+  std::optional<NamePattern> target;
+  std::vector<std::string> key_columns;
+  std::string place;
+  bool truncates = true;
+
+  Error unknown_key_column(const std::string& column, const TableName& table) const;
+};
+
+struct Retention {
+  std::chrono::hours age{0};
+  std::uint32_t segments = 0;
+};
+
+inline constexpr unsigned kMaxWorkers = 64;
+
+struct Parameters {
+  GroupKind kind{};
+  std::string group;
+  std::optional<Alias> login;
+  std::string trail;
+  std::vector<TableStatement> statements;
+  TableSelection tables;
+  bool truncates = true;  // for the MAP statements that follow
+  Retention retention;
+  unsigned workers = 4;
+  unsigned batch_rows = 20'000;
+
+  // The statements that apply to a table, in file order. Explicit names shut out wildcards,
+  // and a table's own name shuts out those of the tables it is a partition of.
+  std::vector<const TableStatement*> statements_for(const TableDef& table) const;
+};
+
+struct Parameter {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view summary;
+  std::optional<GroupKind> only_for;
+  void (*parse)(Statement&, Parameters&);
+};
+
+std::span<const Parameter> parameter_table();
+
+// "alias [DOMAIN domain]"
+Alias parse_alias(Statement& statement);
+
+Parameters parse_parameters(const std::string& file, std::vector<Statement> statements);
+// An Extract's trail, which its file and ADD EXTTRAIL must agree on.
+const std::string& written_trail(const Group& group, const Parameters& parameters);
+// Also checks that the file belongs to this group.
+Parameters read_parameters(const Deployment& deployment, const Group& group);
+
+}  // namespace cairn

@@ -1,0 +1,26 @@
+// A process's report file, or standard error until one is opened.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <string_view>
+
+namespace cairn::log {
+
+enum class Level { info, warning, error };
+
+void open_report(const std::filesystem::path& path, bool also_to_stderr);
+void write(Level level, std::string_view text);
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace cairn::log

@@ -1,0 +1,106 @@
+// A libpq connection with every setting pinned that could change how a value is written or read.
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/endpoint.h"
+#include "common/error.h"
+#include "common/file.h"
+
+namespace cairn::postgres {
+
+struct ServerError : Error {
+  ServerError(const Error& error, std::string state) : Error(error), sqlstate(std::move(state)) {}
+  std::string sqlstate;
+};
+
+class Result {
+ public:
+  class Record {
+   public:
+    Record(const PGresult* result, int row) : result_(result), row_(row) {}
+
+    bool null(int column) const { return PQgetisnull(result_, row_, column) != 0; }
+    std::string text(int column) const { return PQgetvalue(result_, row_, column); }
+    bool flag(int column) const { return *PQgetvalue(result_, row_, column) == 't'; }
+    std::int64_t number(int column) const { return std::strtoll(PQgetvalue(result_, row_, column), nullptr, 10); }
+
+    // A record is its own iterator.
+    const Record& operator*() const { return *this; }
+    void operator++() { ++row_; }
+    bool operator==(const Record&) const = default;
+
+   private:
+    const PGresult* result_;
+    int row_;
+  };
+
+  explicit Result(PGresult* result = nullptr) : result_(result, PQclear) {}
+
+  explicit operator bool() const { return result_ != nullptr; }
+  PGresult* get() const { return result_.get(); }
+  ExecStatusType status() const { return PQresultStatus(get()); }
+  bool failed() const { return status() == PGRES_FATAL_ERROR || status() == PGRES_BAD_RESPONSE; }
+  std::uint64_t affected() const { return std::strtoull(PQcmdTuples(get()), nullptr, 10); }
+
+  int size() const { return PQntuples(get()); }
+  bool empty() const { return size() == 0; }
+  Record front() const;
+  Record begin() const { return {get(), 0}; }
+  Record end() const { return {get(), size()}; }
+
+ private:
+  std::unique_ptr<PGresult, decltype(&PQclear)> result_;
+};
+
+class Connection {
+ public:
+  enum class Mode { sql, replication };
+
+  Connection(const Endpoint& endpoint, const std::string& application, Mode mode = Mode::sql);
+
+  PGconn* get() const { return connection_.get(); }
+  int server_version() const { return PQserverVersion(get()); }
+  std::string user() const { return PQuser(get()); }
+  std::string database() const { return PQdb(get()); }
+
+  // May hold several statements; returns the last one's result.
+  Result execute(const std::string& sql);
+  // One statement with text parameters.
+  Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
+  void prepare(const std::string& name, const std::string& sql);
+  Result query_prepared(const std::string& name, const std::vector<std::string>& parameters);
+
+  Result checked(PGresult* raw) const;
+  // Without a result, describes why the connection failed.
+  ServerError error(const PGresult* result = nullptr) const;
+
+  // Makes the current and every later call fail at once. Any thread may call it.
+  void interrupt() const;
+
+ private:
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+  Descriptor socket_;  // a duplicate, which stays ours when libpq closes its own
+};
+
+// Rolls back unless committed.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection, const std::string& begin = "begin");
+  Transaction(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit();
+
+ private:
+  Connection& connection_;
+  bool open_ = true;
+};
+
+}  // namespace cairn::postgres

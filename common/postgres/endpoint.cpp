@@ -1,0 +1,67 @@
+#include "common/endpoint.h"
+
+#include <fmt/format.h>
+#include <libpq-fe.h>
+
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace cairn {
+namespace {
+
+std::string connection_value(std::string_view value) {
+  if (!value.empty() && value.find_first_of(" \t\r\n\v\f'\\") == std::string_view::npos) return std::string(value);
+  std::string quoted = "'";
+  for (const char c : value) {
+    if (c == '\'' || c == '\\') quoted += '\\';
+    quoted += c;
+  }
+  return quoted + '\'';
+}
+
+}  // namespace
+
+Endpoint parse_endpoint(const std::string& text) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(text.c_str(), nullptr),
+                                                                             PQconninfoFree);
+  // libpq's own message would quote the text, password and all.
+  const auto refuse = [] {
+    return Error(kUsage, "that is not a PostgreSQL URL or connection string", "",
+                 "Write postgresql://USER@HOST:PORT/DATABASE or \"host=HOST dbname=DATABASE user=USER\". "
+                 "In a URL, write @ / % in a password as %40 %2F %25.");
+  };
+  if (!options || text.empty()) throw refuse();
+
+  bool uses_service = std::getenv("PGSERVICE") != nullptr;
+  for (const auto* option = options.get(); option->keyword != nullptr; ++option) {
+    uses_service |= option->val != nullptr && std::string_view(option->keyword) == "service";
+  }
+  Endpoint endpoint{"postgresql"};
+  std::vector<std::string> settings;
+  for (const auto* option = options.get(); option->keyword != nullptr; ++option) {
+    const std::string_view keyword = option->keyword;
+    const char* value = option->val;
+    // The environment's choices are kept, so that a later start from another shell reaches the same database.
+    const bool inherits = keyword == "service" || (!uses_service && keyword != "password");
+    if (value == nullptr && option->envvar != nullptr && inherits) value = std::getenv(option->envvar);
+    if (value == nullptr) continue;
+    if (keyword == "password") {
+      endpoint.password = value;
+    } else if (keyword == "sslpassword") {
+      endpoint.key_password = value;
+    } else {
+      // An unescaped @ or / in a password spills it into these parts, which are shown in messages.
+      const bool spilt = std::string_view(value).find('@', 1) != std::string_view::npos;
+      if (spilt && text.starts_with("postgres") && (keyword == "host" || keyword == "dbname")) throw refuse();
+      settings.push_back(fmt::format("{}={}", keyword, connection_value(value)));
+    }
+  }
+  endpoint.address = fmt::format("{}", fmt::join(settings, " "));
+  return endpoint;
+}
+
+}  // namespace cairn

@@ -1,0 +1,28 @@
+// Users' names and text inside SQL. Cairn's sessions are UTF-8 with standard_conforming_strings on.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/table.h"
+
+namespace cairn::postgres {
+
+std::string identifier(std::string_view name);
+std::string identifier(const TableName& name);
+std::string literal(std::string_view text);
+
+class Connection;
+
+// Equal for two connections to one running database, and different for a copy of it.
+std::string instance_of(Connection& connection);
+
+// Creates the schema unless it exists, which needs no privilege in that case.
+void ensure_schema(Connection& connection, const std::string& schema);
+bool table_exists(Connection& connection, const TableName& table);
+// Drops one of Cairn's own tables once it has no rows, and schema "cairn" once it has no objects.
+void drop_if_empty(Connection& connection, const TableName& table);
+// Holds, until the transaction ends, the lock under which deployments create and drop their shared tables.
+void lock_cairn_schema(Connection& connection);
+
+}  // namespace cairn::postgres

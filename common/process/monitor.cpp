@@ -1,0 +1,50 @@
+#include "common/process/monitor.h"
+
+namespace cairn {
+
+void Monitor::report_connected() {
+  update([](ProcessStatus& status) {
+    status.connected = true;
+    status.problem.reset();
+  });
+}
+
+OperationCounts& Monitor::counts_for(const TableName& source, const TableName& target) {
+  const std::lock_guard lock(mutex_);
+  return counts_[{source, target}];
+}
+
+ProcessStatus Monitor::snapshot(bool with_tables) {
+  const std::lock_guard lock(mutex_);
+  ProcessStatus status = status_;
+  status.updated = now();
+  if (with_tables) {
+    for (const auto& [names, counts] : counts_) {
+      if (counts.total() > 0) status.tables.push_back({names.first, names.second, counts});
+    }
+  }
+  return status;
+}
+
+void Tally::take(Tally& other) {
+  for (const auto& [table, counts] : other.pending_) pending_[table].add(counts);
+  other.clear();
+}
+
+std::uint64_t Tally::settle() {
+  std::uint64_t total = 0;
+  for (const auto& [table, counts] : pending_) {
+    table->add(counts);
+    total += counts.total();
+  }
+  clear();
+  return total;
+}
+
+// Clearing costs the capacity, which one transaction over many tables must not make every later one pay.
+void Tally::clear() {
+  if (pending_.size() > 64) pending_ = {};
+  if (!pending_.empty()) pending_.clear();
+}
+
+}  // namespace cairn

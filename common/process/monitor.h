@@ -1,0 +1,46 @@
+// A process's live status, shared between its working threads and its housekeeping thread.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "common/process/status.h"
+
+namespace cairn {
+
+class Monitor {
+ public:
+  template <class Update>
+  void update(Update change) {
+    const std::lock_guard lock(mutex_);
+    change(status_);
+  }
+
+  void report_connected();
+  // The counts stay at this address. Change them inside update() only.
+  OperationCounts& counts_for(const TableName& source, const TableName& target);
+  ProcessStatus snapshot(bool with_tables = false);
+
+ private:
+  std::mutex mutex_;
+  ProcessStatus status_;
+  std::map<std::pair<TableName, TableName>, OperationCounts> counts_;
+};
+
+// Operations that will be added to a monitor's counts if their transaction turns out to be durable.
+class Tally {
+ public:
+  void count(OperationCounts* table, Operation operation) { ++pending_[table][operation]; }
+  // Moves the other's operations here.
+  void take(Tally& other);
+  // Call it inside Monitor::update(). Returns the number of operations, and empties the tally.
+  std::uint64_t settle();
+  void clear();
+
+ private:
+  boost::unordered_flat_map<OperationCounts*, OperationCounts> pending_;
+};
+
+}  // namespace cairn

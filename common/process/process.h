@@ -1,0 +1,54 @@
+// The life of an Extract or Replicat process: its lock, report, status, stop request and reconnections.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+
+#include "common/deployment/group.h"
+#include "common/language/parameters.h"
+#include "common/process/monitor.h"
+
+namespace cairn {
+
+class Process {
+ public:
+  // The whole of a program's main(). `body` returns once a stop is requested, and throws to abend.
+  static int main(GroupKind kind, int argc, char** argv, void (*body)(Process&));
+
+  const Deployment& deployment() const { return deployment_; }
+  const Group& group() const { return group_; }
+  const Parameters& parameters() const { return parameters_; }
+  Monitor& monitor() { return monitor_; }
+  std::stop_token stop_token() const { return stop_.get_token(); }
+  // Read anew each time, so that a reconnection picks up a changed password.
+  Endpoint endpoint() const;
+
+  // Runs `attempt` until a stop is requested, again after each transient error.
+  void keep_trying(const std::function<void()>& attempt);
+
+  // Runs once a second on the housekeeping thread, and once more after the body has returned.
+  void on_tick(std::function<void(const ProcessStatus&)> chore);
+
+ private:
+  Process(Deployment deployment, Group group);
+
+  int run(void (*body)(Process&));
+  void tick();
+  void run_chore();
+
+  Deployment deployment_;
+  Group group_;
+  Parameters parameters_;
+  std::stop_source stop_;
+
+  Monitor monitor_;
+  std::mutex chore_mutex_;
+  std::function<void(const ProcessStatus&)> chore_;
+
+  std::deque<std::pair<Timestamp, std::uint64_t>> recent_rows_;
+  ProcessStatus saved_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,69 @@
+#include "common/process/spawn.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+namespace cairn {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  return pointers;
+}
+
+}  // namespace
+
+pid_t spawn(const std::vector<std::string>& arguments, const SpawnOptions& options) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  if (!options.input.empty() || !options.output.empty()) {
+    posix_spawn_file_actions_addopen(&files, 0, options.input.empty() ? "/dev/null" : options.input.c_str(), O_RDONLY,
+                                     0);
+  }
+  if (!options.output.empty()) {
+    const Path& errors = options.errors.empty() ? options.output : options.errors;
+    posix_spawn_file_actions_addopen(&files, 1, options.output.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_addopen(&files, 2, errors.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+  }
+  // A pipe inherited by a long-lived child would keep whoever ran this program waiting.
+  posix_spawn_file_actions_addclosefrom_np(&files, 3);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes,
+                           static_cast<short>(POSIX_SPAWN_SETSIGMASK | (options.own_session ? POSIX_SPAWN_SETSID : 0)));
+
+  auto argv = pointers_to(arguments);
+  argv.push_back(nullptr);
+  auto environment = pointers_to(options.environment);  // the first of two equal names counts
+  for (char** variable = environ; *variable != nullptr; ++variable) environment.push_back(*variable);
+  environment.push_back(nullptr);
+
+  pid_t pid = 0;
+  const int problem = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), environment.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  errno = problem;
+  if (problem != 0) throw_file_error("run", arguments.front());
+  return pid;
+}
+
+int wait_for_exit(pid_t pid) {
+  int status = 0;
+  while (::waitpid(pid, &status, 0) < 0) {
+    if (errno != EINTR) throw_file_error("wait for", "process " + std::to_string(pid));
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace cairn

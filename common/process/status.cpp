@@ -1,0 +1,64 @@
+#include "common/process/status.h"
+
+#include "common/deployment/record.h"
+#include "common/process/control.h"
+
+namespace cairn {
+
+BOOST_DESCRIBE_ENUM(ProcessState, stopped, running, abended)
+BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint))
+BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates))
+BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
+BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
+BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
+                      (state, pid, started, updated, connected, problem, last, checkpointed, captured_through,
+                       capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables))
+
+std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
+
+void OperationCounts::add(const OperationCounts& other) {
+  inserts += other.inserts;
+  updates += other.updates;
+  deletes += other.deletes;
+  truncates += other.truncates;
+}
+
+std::string encode_status(const ProcessStatus& status) { return boost::json::serialize(to_json(status)); }
+
+ProcessStatus saved_status(const Deployment& deployment, const std::string& group) {
+  return read_record<ProcessStatus>(deployment.process_file(group, "status")).value_or(ProcessStatus{});
+}
+
+void save_status(const Deployment& deployment, const std::string& group, const ProcessStatus& status) {
+  write_record(deployment.process_file(group, "status"), status);
+}
+
+std::optional<int> running_pid(const Deployment& deployment, const std::string& group) {
+  const Path lock = deployment.process_file(group, "lock");
+  return exists(lock) ? File(lock, File::Mode::read).lock_holder() : std::nullopt;
+}
+
+ProcessStatus read_status(const Deployment& deployment, const std::string& group, bool with_tables) {
+  ProcessStatus status;
+  if (const auto reply = ask_process(deployment.process_file(group, "socket"), with_tables ? "stats" : "status")) {
+    from_json(parse_json(*reply), status);
+    return status;
+  }
+  // The lock is examined first: a process writes its last status before it lets go.
+  const auto pid = running_pid(deployment, group);
+  status = saved_status(deployment, group);
+  status.connected = false;
+  status.rows_per_second = 0;
+  if (pid) {
+    if (status.pid != *pid) status.problem.reset();
+    status.state = ProcessState::running;
+  } else if (status.state == ProcessState::running) {
+    status.state = ProcessState::abended;
+    status.problem = {kAbended.number, fmt::format("process {} ended without stopping", status.pid),
+                      "It was killed, or its machine went down.", "Start it again: it resumes from its checkpoint."};
+  }
+  status.pid = pid.value_or(0);
+  return status;
+}
+
+}  // namespace cairn

@@ -1,0 +1,80 @@
+// What a process says about itself: live over its control socket, and in a file once it has gone.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/change.h"
+#include "common/deployment/deployment.h"
+#include "common/error.h"
+#include "common/table.h"
+
+namespace cairn {
+
+enum class ProcessState { stopped, running, abended };
+
+std::string_view state_name(ProcessState state);
+
+struct Problem {
+  int code = 0;
+  std::string message;
+  std::string detail;
+  std::string hint;
+
+  static Problem of(const Error& error) { return {error.code.number, error.what(), error.detail, error.hint}; }
+  Error error() const { return {{code}, message, detail, hint}; }
+};
+
+struct OperationCounts {
+  std::uint64_t inserts = 0;
+  std::uint64_t updates = 0;
+  std::uint64_t deletes = 0;
+  std::uint64_t truncates = 0;
+
+  std::uint64_t& operator[](Operation operation) {
+    return *std::array{&inserts, &updates, &deletes, &truncates}[static_cast<std::size_t>(operation)];
+  }
+  void add(const OperationCounts& other);
+  std::uint64_t total() const { return inserts + updates + deletes + truncates; }
+};
+
+struct TableCounts {
+  TableName source;
+  TableName target;  // for an Extract, the same
+  OperationCounts counts;
+};
+
+struct ProcessStatus {
+  ProcessState state = ProcessState::stopped;
+  int pid = 0;
+  Timestamp started{};
+  Timestamp updated{};
+  bool connected = false;
+  std::optional<Problem> problem;  // why it abended, or why it is reconnecting
+
+  Commit last;                // the last transaction that is durable in the trail, or on the target
+  Timestamp checkpointed{};   // when it was last known to have progressed or to have nothing to do
+  Csn captured_through{};     // Extract: every commit up to here is at or before `last`
+  double capture_lag = 0;     // Extract: seconds from commit to capture
+  std::uint32_t segment = 0;  // where it writes or reads
+  std::uint64_t offset = 0;
+
+  std::uint64_t rows = 0;  // since it started
+  double rows_per_second = 0;
+  std::uint64_t fallbacks = 0;      // Replicat: batches replayed in source order
+  std::vector<TableCounts> tables;  // only on request
+};
+
+std::string encode_status(const ProcessStatus& status);
+ProcessStatus saved_status(const Deployment& deployment, const std::string& group);
+void save_status(const Deployment& deployment, const std::string& group, const ProcessStatus& status);
+
+// The process that holds the group's lock, if any.
+std::optional<int> running_pid(const Deployment& deployment, const std::string& group);
+// A process that vanished without a word counts as abended.
+ProcessStatus read_status(const Deployment& deployment, const std::string& group, bool with_tables = false);
+
+}  // namespace cairn
