@@ -1,0 +1,8 @@
+cairn_folder(trail
+  reader.cpp
+  record.cpp
+  retention.cpp
+  segment.cpp
+  trail.cpp
+  writer.cpp)
+target_link_libraries(cairn_trail PUBLIC cairn_common PRIVATE PkgConfig::zstd)

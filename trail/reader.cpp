@@ -1,0 +1,130 @@
+#include "trail/reader.h"
+
+#include <fmt/core.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace cairn::trail {
+
+Reader::Reader(Trail trail)
+    : trail_(std::move(trail)), mark_file_(trail_.mark_path(), File::Mode::read), mark_(read_mark(mark_file_)) {}
+
+std::optional<SegmentHeader> Reader::oldest_header() const {
+  const auto segments = trail_.segments();
+  if (segments.empty()) return std::nullopt;
+  return open_segment(segments.front()).header();
+}
+
+void Reader::seek_after(std::uint64_t transaction) {
+  refresh_mark();
+  segment_.reset();
+  successor_.reset();
+  decoder_.jump_to({});
+  skip_through_ = transaction;
+}
+
+const Record* Reader::next() {
+  while (true) {
+    const Record* record = decoder_.next();
+    if (record == nullptr) {
+      if (!load_frame()) return nullptr;
+    } else if (!skip_through_ || (record->kind == RecordKind::begin && record->commit.transaction > *skip_through_)) {
+      skip_through_.reset();
+      return record;
+    }
+  }
+}
+
+Location Reader::location() const {
+  return segment_ ? Location{segment_->header().number, segment_->frame_offset()} : Location{};
+}
+
+void Reader::wait(std::chrono::milliseconds timeout) {
+  if (notifications_.get() < 0) {
+    notifications_ = Descriptor(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+    if (notifications_.get() < 0 ||
+        ::inotify_add_watch(notifications_.get(), mark_file_.path().c_str(), IN_MODIFY) < 0) {
+      throw_file_error("watch (see sysctl fs.inotify)", mark_file_.path());
+    }
+    return;  // the mark may have moved before the watch began
+  }
+  if (wakeup_.wait_readable(notifications_.get(), timeout)) {
+    std::array<char, 1024> events{};
+    if (::read(notifications_.get(), events.data(), events.size()) < 0) throw_file_error("watch", mark_file_.path());
+  }
+}
+
+void Reader::refresh_mark() { mark_ = read_mark(mark_file_); }
+
+bool Reader::load_frame() {
+  while (true) {
+    const auto frame = segment_ ? segment_->next_frame(limit_) : std::nullopt;
+    if (!frame) {
+      if (!advance()) return false;
+    } else if (skip_through_ && frame->end.last_transaction < *skip_through_ && !frame->defines_tables) {
+      decoder_.jump_to(frame->end);
+    } else {
+      decoder_.load_frame(*segment_);
+      return true;
+    }
+  }
+}
+
+// Raises the limit or moves to another segment. Returns false at the mark.
+bool Reader::advance() {
+  if (successor_) {
+    if (successor_->header().follows != decoder_.progress()) {
+      throw successor_->damage(0, "it does not continue the segment before it");
+    }
+    segment_ = std::exchange(successor_, std::nullopt);
+    limit_ = 0;
+  }
+  refresh_mark();
+  if (mark_.end.offset == 0) return false;
+  if (!segment_) {
+    const auto segments = trail_.segments();
+    const auto first = skip_through_ ? segment_after(trail_, *skip_through_)
+                                     : std::optional(segments.empty() ? mark_.end.segment : segments.front());
+    if (!first) {
+      throw Error(
+          kSegmentMissing, fmt::format("trail {} no longer holds transaction {}", trail_.name(), *skip_through_ + 1),
+          segments.empty() ? "" : fmt::format("Its oldest segment is {}.", trail_.segment_path(segments[0]).string()),
+          "Restore the earlier segments, or copy the data again and start the Replicat with AFTERCSN.");
+    }
+    segment_ = open_segment(*first);
+    decoder_.jump_to(segment_->header().follows);
+    limit_ = 0;
+  }
+  const std::uint32_t number = segment_->header().number;
+  if (number < mark_.end.segment) {
+    successor_ = open_segment(number + 1);
+    limit_ = successor_->header().previous_size;
+    return true;
+  }
+  if (number == mark_.end.segment) limit_ = mark_.end.offset;
+  return segment_->offset() < limit_;
+}
+
+SegmentReader Reader::open_segment(std::uint32_t number) const {
+  const Path path = trail_.segment_path(number);
+  if (!exists(path)) {
+    throw Error(kSegmentMissing, fmt::format("\"{}\" is missing", path.string()), "",
+                "Restore the file, or copy the data again and start the Replicat with AFTERCSN.");
+  }
+  SegmentReader segment(path);
+  segment.check_belongs(mark_.incarnation, number);
+  return segment;
+}
+
+std::optional<std::uint32_t> segment_after(const Trail& trail, std::uint64_t transaction) {
+  // From the newest, since the segments before the answer may be purged at any moment.
+  const auto segments = trail.segments();
+  for (auto number = segments.rbegin(); number != segments.rend(); ++number) {
+    if (SegmentReader(trail.segment_path(*number)).header().starts_by(transaction)) return *number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cairn::trail

@@ -1,0 +1,55 @@
+// Reads a trail's records in order, across segments, up to the durable mark.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "common/wakeup.h"
+#include "trail/record.h"
+
+namespace cairn::trail {
+
+class Reader {
+ public:
+  // Starts at the oldest segment.
+  explicit Reader(Trail trail);
+
+  const Mark& mark() const { return mark_; }
+  // The header of the oldest segment present, unless the trail has none yet.
+  std::optional<SegmentHeader> oldest_header() const;
+
+  // Goes on with the transaction after this one.
+  void seek_after(std::uint64_t transaction);
+  // Null at the mark. Table definitions last as long as the reader; other views until the next call.
+  const Record* next();
+  // The frame that holds the last record.
+  Location location() const;
+
+  // Sleeps until the mark may have moved, or wake() is called.
+  void wait(std::chrono::milliseconds timeout);
+  // Any thread may call it.
+  void wake() { wakeup_.signal(); }
+
+ private:
+  void refresh_mark();
+  bool load_frame();
+  bool advance();
+  SegmentReader open_segment(std::uint32_t number) const;
+
+  Trail trail_;
+  File mark_file_;
+  Mark mark_;
+  Descriptor notifications_;
+  Wakeup wakeup_;
+
+  std::optional<SegmentReader> segment_;
+  std::optional<SegmentReader> successor_;
+  std::uint64_t limit_ = 0;
+  RecordDecoder decoder_;
+  std::optional<std::uint64_t> skip_through_;
+};
+
+// The segment in which the transaction after this one begins, unless that has been purged.
+std::optional<std::uint32_t> segment_after(const Trail& trail, std::uint64_t transaction);
+
+}  // namespace cairn::trail

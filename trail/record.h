@@ -1,0 +1,60 @@
+// The records inside frames.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/change.h"
+#include "common/table.h"
+#include "trail/segment.h"
+
+namespace cairn::trail {
+
+enum class RecordKind { table, begin, change, truncate, commit, abandon, progress };
+
+struct Record {
+  RecordKind kind{};
+  Commit commit;  // of the enclosing transaction; the CSN is known at `commit` and `progress` only
+  std::string_view origin;
+  const TableDef* table = nullptr;
+  Change change;
+  std::vector<const TableDef*> truncated;
+};
+
+void put_table(std::string& out, const TableDef& table);
+void put_begin(std::string& out, std::uint64_t transaction, Timestamp commit_time, std::string_view origin);
+void put_change(std::string& out, TableId table, const Change& change);
+void put_truncate(std::string& out, std::span<const TableId> tables);
+void put_commit(std::string& out, Csn csn);
+void put_abandon(std::string& out);
+void put_progress(std::string& out, Csn csn);
+
+// Decodes the records of a segment's frames, and checks that they nest and are numbered without gaps.
+// A table definition stays at its address for as long as the decoder lives, and an equal one gets the same address.
+class RecordDecoder {
+ public:
+  // Continues from another place in the trail.
+  void jump_to(Progress progress);
+  Progress progress() const { return progress_; }
+
+  void load_frame(SegmentReader& segment);
+  // Null at the end of the frame. Views in the record last until the next frame is loaded.
+  const Record* next();
+
+ private:
+  void decode();
+  void define(TableDef table);
+  const TableDef* find_table();
+  void require_inside(bool inside) const;
+
+  const SegmentReader* segment_ = nullptr;
+  ByteReader in_;
+  Progress progress_;
+  Record record_;
+  boost::unordered_flat_map<TableId, std::list<TableDef>> versions_;  // the current one first
+};
+
+}  // namespace cairn::trail

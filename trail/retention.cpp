@@ -1,0 +1,48 @@
+#include "trail/retention.h"
+
+#include "common/deployment/record.h"
+#include "trail/segment.h"
+
+namespace cairn::trail {
+
+BOOST_DESCRIBE_STRUCT(ReaderPosition, (), (transaction, has_checkpoint))
+
+namespace {
+
+const std::string kReaderPrefix = "reader.";
+
+}  // namespace
+
+std::optional<ReaderPosition> find_reader(const Trail& trail, const std::string& reader) {
+  return read_record<ReaderPosition>(trail.side_file(kReaderPrefix + reader));
+}
+
+void save_reader(const Trail& trail, const std::string& reader, const ReaderPosition& position) {
+  write_record(trail.side_file(kReaderPrefix + reader), position);
+}
+
+void erase_reader(const Trail& trail, const std::string& reader) { remove(trail.side_file(kReaderPrefix + reader)); }
+
+std::size_t purge(const Trail& trail, const Retention& retention) {
+  const auto segments = trail.segments();
+  const std::size_t kept = std::max<std::size_t>(retention.segments, 1);
+  if (segments.size() <= kept) return 0;
+
+  std::optional<std::uint64_t> slowest;
+  for (const Path& path : trail.side_files(kReaderPrefix)) {
+    if (const auto reader = read_record<ReaderPosition>(path)) {
+      slowest = std::min(slowest.value_or(UINT64_MAX), reader->transaction);
+    }
+  }
+  std::size_t purged = 0;
+  for (; slowest && purged + kept < segments.size(); ++purged) {
+    // A segment ends when its successor is created.
+    const SegmentHeader successor = SegmentReader(trail.segment_path(segments[purged + 1])).header();
+    const std::chrono::duration<double> age(seconds_between(successor.created, now()));
+    if (!successor.starts_by(*slowest) || age < retention.age) break;
+    remove(trail.segment_path(segments[purged]));
+  }
+  return purged;
+}
+
+}  // namespace cairn::trail

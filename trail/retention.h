@@ -1,0 +1,24 @@
+// Readers record how far they have durably committed, and segments behind all of them are purged.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/language/parameters.h"
+#include "trail/trail.h"
+
+namespace cairn::trail {
+
+struct ReaderPosition {
+  std::uint64_t transaction = 0;
+  bool has_checkpoint = false;  // its target has been given a checkpoint
+};
+
+std::optional<ReaderPosition> find_reader(const Trail& trail, const std::string& reader);
+void save_reader(const Trail& trail, const std::string& reader, const ReaderPosition& position);
+void erase_reader(const Trail& trail, const std::string& reader);
+
+// Returns how many segments it deleted. A trail without readers is kept whole.
+std::size_t purge(const Trail& trail, const Retention& retention);
+
+}  // namespace cairn::trail

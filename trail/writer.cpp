@@ -1,0 +1,205 @@
+#include "trail/writer.h"
+
+#include <fmt/core.h>
+
+#include <cassert>
+
+#include "common/log.h"
+#include "common/random.h"
+#include "trail/record.h"
+
+namespace cairn::trail {
+namespace {
+
+std::optional<Mark> readable_mark(const File& file) {
+  try {
+    return read_mark(file);
+  } catch (const Error& error) {
+    if (error.code != kTrailDamaged) throw;
+    return std::nullopt;
+  }
+}
+
+// After a failed fsync the kernel may hold these bytes as clean although they never reached the disk.
+void write_again(File& file, std::uint64_t from, std::uint64_t to) {
+  for (std::string bytes; from < to; from += bytes.size()) {
+    bytes.resize(std::min<std::uint64_t>(to - from, 1 << 20));
+    file.read_at(from, bytes);
+    file.write_at(from, bytes);
+  }
+}
+
+}  // namespace
+
+Writer::Writer(Trail trail, WriterLimits limits)
+    : trail_(std::move(trail)),
+      limits_(limits),
+      lock_(trail_.side_file("lock"), File::Mode::write),
+      mark_file_(trail_.mark_path(), File::Mode::write) {
+  if (!lock_.try_lock()) throw Error(kWrongState, fmt::format("another process writes trail {}", trail_.name()));
+  const auto published = readable_mark(mark_file_);
+  const auto segments = trail_.segments();
+  if (published && published->end.offset > 0 && (segments.empty() || segments.back() < published->end.segment)) {
+    throw Error(kSegmentMissing, fmt::format("\"{}\" is missing", trail_.segment_path(published->end.segment).string()),
+                "It is the trail's last segment, and the source has been told that it may discard what it held.",
+                "Restore the file. Without it, remove the flow and start it again on a fresh copy of the data.");
+  }
+  if (segments.empty()) {
+    mark_ = published.value_or(Mark{.incarnation = random_id()});
+    publish();
+    return;
+  }
+  recover(segments.back(), published);
+  if (inside_transaction()) abandon();
+  write_frame();
+  segment_->sync();
+  publish();
+}
+
+// The mark is not synced, so whole frames beyond it may have been published and confirmed. They are kept.
+void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
+  const Path path = trail_.segment_path(segment);
+  SegmentReader reader(path);
+  const SegmentHeader& header = reader.header();
+  reader.check_belongs(published ? published->incarnation : header.incarnation, segment);
+  const std::uint64_t size = reader.file().size();
+  const std::uint64_t durable = published && published->end.segment == segment ? published->end.offset : 0;
+  if (size < durable) throw reader.damage(size, "the file is cut short");
+
+  frame_.end = header.follows;
+  csn_ = header.follows_csn;
+  RecordDecoder decoder;
+  const auto decode_frame = [&](Progress start) {
+    decoder.jump_to(start);
+    decoder.load_frame(reader);
+    while (const Record* record = decoder.next()) csn_ = std::max(csn_, record->commit.csn);
+  };
+  // Only the last frame with a CSN is needed, and the definitions that its changes rely on.
+  std::optional<std::pair<std::uint64_t, Progress>> last_advance;
+  try {
+    while (const auto frame = reader.next_frame(size)) {
+      if (frame->defines_tables) decode_frame(frame_.end);
+      if (frame->advances_csn) last_advance = {reader.frame_offset(), frame_.end};
+      frame_.end = frame->end;
+    }
+  } catch (const Error& error) {
+    if (error.code != kTrailDamaged || reader.offset() < durable) throw;
+    log::info("cut a torn tail of {} bytes from {}", size - reader.offset(), path.string());
+  }
+
+  end_ = {segment, reader.offset()};
+  if (last_advance) {
+    reader.rewind(last_advance->first);
+    reader.next_frame(size);
+    decode_frame(last_advance->second);
+  }
+  source_ = header.source;
+  mark_.incarnation = header.incarnation;
+  segment_.emplace(path, File::Mode::write);
+  segment_->truncate(end_.offset);
+  write_again(*segment_, durable, end_.offset);
+}
+
+std::optional<SourceIdentity> Writer::source() const { return segment_ ? std::optional(source_) : std::nullopt; }
+
+void Writer::attach(const SourceIdentity& source, Csn start) {
+  if (segment_ && source == source_) return;
+  if (!segment_) csn_ = start;
+  write_frame();
+  source_ = source;
+  start_segment();
+}
+
+void Writer::define(TableDef table) {
+  Definition& known = tables_[table.id];
+  if (known.table != table) known = {std::move(table), false};
+}
+
+void Writer::begin(Timestamp commit_time, std::string_view origin) {
+  assert(segment_ && !inside_transaction());
+  put_begin(records_, last_transaction() + 1, commit_time, origin);
+  frame_.end.inside_transaction = true;
+}
+
+void Writer::change(TableId table, const Change& change) {
+  assert(inside_transaction());
+  ensure_defined(table);
+  put_change(records_, table, change);
+  end_record();
+}
+
+void Writer::truncate(std::span<const TableId> tables) {
+  assert(inside_transaction());
+  for (const TableId table : tables) ensure_defined(table);
+  put_truncate(records_, tables);
+  end_record();
+}
+
+void Writer::commit(Csn csn) {
+  assert(inside_transaction() && csn > csn_);
+  put_commit(records_, csn_ = csn);
+  frame_.end = {last_transaction() + 1, false};
+  frame_.advances_csn = true;
+  end_record();
+}
+
+void Writer::abandon() {
+  assert(inside_transaction());
+  put_abandon(records_);
+  frame_.end.inside_transaction = false;
+}
+
+void Writer::progress(Csn csn) {
+  assert(segment_ && !inside_transaction() && csn > csn_);
+  put_progress(records_, csn_ = csn);
+  frame_.advances_csn = true;
+}
+
+void Writer::sync() {
+  write_frame();
+  if (!has_unsynced()) return;
+  segment_->sync();
+  publish();
+}
+
+void Writer::ensure_defined(TableId table) {
+  Definition& definition = tables_.at(table);
+  if (std::exchange(definition.in_segment, true)) return;
+  put_table(records_, definition.table);
+  frame_.defines_tables = true;
+}
+
+void Writer::end_record() {
+  if (records_.size() >= limits_.frame_bytes) write_frame();
+}
+
+void Writer::write_frame() {
+  if (records_.empty()) return;
+  const std::string_view frame = encoder_.encode(records_, frame_, mark_.incarnation, end_);
+  segment_->write_at(end_.offset, frame);
+  end_.offset += frame.size();
+  reuse_buffer(records_, 0);
+  frame_ = {frame_.end};
+  if (end_.offset >= limits_.segment_bytes) start_segment();
+}
+
+// A segment is whole on disk before its successor exists, so only the last one can have a torn tail.
+void Writer::start_segment() {
+  if (segment_) segment_->sync();
+  const std::uint32_t number = segment_ ? end_.segment + 1 : 0;
+  const std::string header = encode_header({mark_.incarnation, number, end_.offset, frame_.end, csn_, now(), source_});
+  replace_file(trail_.segment_path(number), header);
+  segment_.emplace(trail_.segment_path(number), File::Mode::write);
+  end_ = {number, header.size()};
+  for (auto& [id, definition] : tables_) definition.in_segment = false;
+  publish();
+  mark_file_.sync();  // so that the loss of a whole segment is noticed
+}
+
+void Writer::publish() {
+  mark_.end = end_;
+  mark_.last_transaction = last_transaction();
+  mark_file_.write_at(0, encode_mark(mark_));
+}
+
+}  // namespace cairn::trail

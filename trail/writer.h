@@ -1,0 +1,78 @@
+// Appends to a trail. The trail is its writer's checkpoint: opening it recovers from any crash,
+// and csn() then says where to resume.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <optional>
+#include <span>
+
+#include "common/change.h"
+#include "common/table.h"
+#include "trail/segment.h"
+
+namespace cairn::trail {
+
+struct WriterLimits {
+  std::uint64_t segment_bytes = 64 << 20;
+  std::size_t frame_bytes = 256 << 10;
+};
+
+// After any exception the writer must be dropped: the file's state is known again only by recovery.
+class Writer {
+ public:
+  Writer(Trail trail, WriterLimits limits);
+
+  // Absent until the first attach().
+  std::optional<SourceIdentity> source() const;
+  // Names the source before anything is written. An empty trail begins after `start`.
+  void attach(const SourceIdentity& source, Csn start);
+
+  void define(TableDef table);
+  void begin(Timestamp commit_time, std::string_view origin);
+  void change(TableId table, const Change& change);
+  void truncate(std::span<const TableId> tables);
+  void commit(Csn csn);
+  void abandon();
+  // Records that the source has nothing more up to `csn`.
+  void progress(Csn csn);
+
+  // Makes all that was written durable, then shows it to readers.
+  void sync();
+
+  bool inside_transaction() const { return frame_.end.inside_transaction; }
+  bool has_unsynced() const { return !records_.empty() || end_ != mark_.end; }
+  std::uint64_t last_transaction() const { return frame_.end.last_transaction; }
+  Csn csn() const { return csn_; }
+  const Mark& mark() const { return mark_; }
+
+ private:
+  struct Definition {
+    TableDef table;
+    bool in_segment = false;
+  };
+
+  void recover(std::uint32_t segment, std::optional<Mark> published);
+  void ensure_defined(TableId table);
+  void end_record();
+  void write_frame();
+  void start_segment();
+  void publish();
+
+  Trail trail_;
+  WriterLimits limits_;
+  File lock_;
+  File mark_file_;
+  Mark mark_;
+
+  std::optional<File> segment_;
+  SourceIdentity source_;
+  Location end_;
+  Csn csn_{};
+
+  FrameEncoder encoder_;
+  std::string records_;
+  FrameSummary frame_;
+  boost::unordered_flat_map<TableId, Definition> tables_;
+};
+
+}  // namespace cairn::trail
