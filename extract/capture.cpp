@@ -1,0 +1,111 @@
+#include "extract/capture.h"
+
+#include "common/log.h"
+
+namespace cairn::extract {
+namespace {
+
+void declare_key(TableDef& table, const TableStatement& statement) {
+  for (const std::string& name : statement.key_columns) {
+    const auto column = std::ranges::find(table.columns, name, &Column::name);
+    if (column == table.columns.end()) throw statement.unknown_key_column(name, table.name);
+    column->declared_key = true;
+  }
+}
+
+}  // namespace
+
+Capture::Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor)
+    : writer_(writer), parameters_(parameters), monitor_(monitor) {}
+
+void Capture::disconnected() {
+  source_in_transaction_ = false;
+  reached_ = {};
+  open_.clear();
+  if (writer_.inside_transaction()) writer_.abandon();
+  sync();
+}
+
+void Capture::connected(const trail::SourceIdentity& source, Csn start) {
+  writer_.attach(source, start);
+  sync();
+  log::info("capturing after CSN {}", format_csn(csn()));
+  monitor_.report_connected();
+}
+
+void Capture::define(TableDef table) {
+  const auto statements = parameters_.statements_for(table);
+  Table& known = tables_[table.id];
+  if (statements.empty() && known.counts != nullptr) {
+    log::warning("{} is now {}, which no TABLE statement matches: its changes are no longer captured",
+                 known.name.text(), table.name.text());
+  }
+  known = {table.name, statements.empty() ? nullptr : &monitor_.counts_for(table.name, table.name)};
+  if (statements.empty()) return;
+  declare_key(table, *statements.front());
+  writer_.define(std::move(table));
+}
+
+void Capture::begin(Timestamp commit_time) {
+  source_in_transaction_ = true;
+  commit_time_ = commit_time;
+  origin_.clear();
+}
+
+// A transaction enters the trail with its first wanted change, so one without any leaves no trace.
+bool Capture::admit(TableId table, Operation operation) {
+  OperationCounts* counts = tables_.at(table).counts;
+  if (counts == nullptr) return false;
+  if (!writer_.inside_transaction()) writer_.begin(commit_time_, origin_);
+  open_.count(counts, operation);
+  return true;
+}
+
+void Capture::change(TableId table, const Change& change) {
+  if (admit(table, change.operation)) writer_.change(table, change);
+}
+
+void Capture::truncate(std::span<const TableId> tables) {
+  std::vector<TableId> wanted;
+  for (const TableId table : tables) {
+    if (admit(table, Operation::truncate)) wanted.push_back(table);
+  }
+  if (!wanted.empty()) writer_.truncate(wanted);
+}
+
+void Capture::commit(Csn csn) {
+  source_in_transaction_ = false;
+  reached(csn);
+  if (!writer_.inside_transaction()) return;
+  writer_.commit(csn);
+  last_commit_ = {writer_.last_transaction(), csn, commit_time_};
+  committed_.take(open_);
+}
+
+void Capture::reached(Csn csn) {
+  if (!source_in_transaction_) reached_ = std::max(reached_, csn);
+}
+
+void Capture::sync() {
+  writer_.sync();
+  durable_csn_ = writer_.csn();
+  monitor_.update([&](ProcessStatus& status) {
+    status.checkpointed = now();
+    status.captured_through = std::max(reached_, durable_csn_);
+    status.segment = writer_.mark().end.segment;
+    status.offset = writer_.mark().end.offset;
+    status.rows += committed_.settle();
+    if (last_commit_) status.last = *last_commit_;
+    status.last.transaction = writer_.last_transaction();
+    const bool busy = last_commit_ || source_in_transaction_;
+    status.capture_lag = busy ? std::max(0.0, seconds_between(commit_time_, status.checkpointed)) : 0;
+  });
+  last_commit_.reset();
+}
+
+void Capture::checkpoint() {
+  if (!writer_.inside_transaction() && reached_ > writer_.csn()) writer_.progress(reached_);
+  sync();
+}
+
+}  // namespace cairn::extract

@@ -1,0 +1,66 @@
+// What every source feeds: it keeps the wanted tables, writes the trail, and reports what is durable.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <span>
+#include <vector>
+
+#include "common/language/parameters.h"
+#include "common/process/monitor.h"
+#include "trail/writer.h"
+
+namespace cairn::extract {
+
+class Capture {
+ public:
+  Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor);
+
+  // The connection has ended: abandons its open transaction, and syncs those before it.
+  void disconnected();
+
+  std::optional<trail::SourceIdentity> trail_source() const { return writer_.source(); }
+  // The source has been found to continue the trail, and is sending.
+  void connected(const trail::SourceIdentity& source, Csn start);
+
+  void define(TableDef table);
+  void begin(Timestamp commit_time);
+  void origin(std::string_view name) { origin_ = name; }
+  void change(TableId table, const Change& change);
+  void truncate(std::span<const TableId> tables);
+  void commit(Csn csn);
+  // The source has sent every commit up to `csn`.
+  void reached(Csn csn);
+
+  // Makes all commits durable and visible to readers.
+  void sync();
+  // The same, and records idle progress too, so that the source may discard its log up to there.
+  void checkpoint();
+
+  bool has_unsynced() const { return writer_.has_unsynced(); }
+  Csn csn() const { return writer_.csn(); }
+  Csn durable_csn() const { return durable_csn_; }
+
+ private:
+  struct Table {
+    TableName name;
+    OperationCounts* counts = nullptr;  // null when the table is not wanted
+  };
+
+  bool admit(TableId table, Operation operation);
+
+  trail::Writer& writer_;
+  const Parameters& parameters_;
+  Monitor& monitor_;
+  boost::unordered_flat_map<TableId, Table> tables_;
+
+  bool source_in_transaction_ = false;
+  Timestamp commit_time_{};
+  std::string origin_;
+  Tally open_;
+  Tally committed_;
+  std::optional<Commit> last_commit_;
+  Csn reached_{};
+  Csn durable_csn_{};
+};
+
+}  // namespace cairn::extract

@@ -1,0 +1,42 @@
+// What the source's catalog says about its tables. It describes the present, not the place being decoded.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/postgres/connection.h"
+#include "extract/source.h"
+
+namespace cairn::extract {
+
+struct CatalogType {
+  ColumnType base;
+  bool is_domain = false;
+};
+
+struct CatalogTable {
+  SourceTable table;
+  std::map<std::uint32_t, CatalogType> types;  // of its columns, by object id
+  std::string owner;
+  bool owned = false;   // this login has the owner's rights
+  char identity = 'd';  // pg_class.relreplident
+  std::string identity_index;
+  bool has_primary_key = false;  // one that can serve as replica identity
+  std::string unique_index;      // another that can
+  bool has_virtual_columns = false;
+};
+
+// All users' tables that hold rows themselves: partitions, but not their parents.
+std::vector<CatalogTable> read_tables(postgres::Connection& connection);
+std::vector<CatalogTable> read_tables(postgres::Connection& connection, std::span<const TableId> tables);
+std::optional<CatalogType> read_type(postgres::Connection& connection, std::uint32_t oid);
+std::vector<TableId> published_tables(postgres::Connection& connection, const std::string& publication);
+// A sentence naming the oldest open transactions, for an error's detail.
+std::string open_transactions(postgres::Connection& connection);
+
+std::vector<TableId> table_ids(const postgres::Result& result);
+std::string oid_array(std::span<const TableId> tables);
+
+}  // namespace cairn::extract

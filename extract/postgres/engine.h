@@ -1,0 +1,11 @@
+// PostgreSQL as a source. An Extract's slot and publication share one name.
+#pragma once
+
+#include "extract/source.h"
+
+namespace cairn::extract {
+
+std::unique_ptr<SourceSetup> open_postgres_setup(const Endpoint& endpoint);
+void capture_postgres(const CaptureJob& job, Capture& capture);
+
+}  // namespace cairn::extract

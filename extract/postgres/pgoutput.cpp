@@ -1,0 +1,188 @@
+#include "extract/postgres/pgoutput.h"
+
+#include "common/postgres/types.h"
+
+namespace cairn::extract {
+namespace {
+
+constexpr std::size_t kMessagesBetweenKeepalives = 4096;
+
+Timestamp take_time(ByteReader& in) {
+  return Timestamp{in.fixed<std::int64_t>() + postgres::kEpochSeconds * 1'000'000};
+}
+
+Csn take_lsn(ByteReader& in) { return Csn{in.fixed<std::uint64_t>()}; }
+
+TableName take_name(ByteReader& in) {
+  const std::string_view schema = in.c_string();
+  return {std::string(schema.empty() ? "pg_catalog" : schema), std::string(in.c_string())};
+}
+
+// A key-only old row shows its other columns as NULL, although nothing is known about them.
+// Returns whether the row holds an unchanged value.
+bool take_tuple(ByteReader& in, const TableDef& table, bool key_only, std::string& row) {
+  if (in.fixed<std::uint16_t>() != table.columns.size()) throw Malformed("a row does not match its table's columns");
+  bool incomplete = false;
+  for (const Column& column : table.columns) {
+    const char form = in.byte();
+    if (form == 'b' || form == 't') {
+      put_value(row, Value::of(in.take(in.fixed<std::uint32_t>())));
+    } else if (form == 'u' || (form == 'n' && key_only && !column.logged)) {
+      put_value(row, kUnchanged);
+      incomplete = true;
+    } else if (form == 'n') {
+      put_value(row, Value{});
+    } else {
+      throw Malformed("a value is of no known form");
+    }
+  }
+  return incomplete;
+}
+
+}  // namespace
+
+bool has_binary_form(const ColumnType& type) { return type.kind != TypeKind::other; }
+
+PgoutputDecoder::PgoutputDecoder(Capture& capture, Spool& spool, Surroundings surroundings)
+    : capture_(capture), spool_(spool), surroundings_(std::move(surroundings)) {
+  for (const CatalogTable& table : std::exchange(surroundings_.tables, {})) learn(table);
+}
+
+void PgoutputDecoder::learn(const CatalogTable& table) {
+  parents_[table.table.def.id] = table.table.def.parents;
+  types_.insert(table.types.begin(), table.types.end());
+}
+
+void PgoutputDecoder::decode(std::string_view message) {
+  ByteReader in(message);
+  const char tag = in.byte();
+  if (spool_.block_is_open()) {
+    if (tag == 'E') return spool_.close_block();
+    // All but Origin name their subtransaction. Id 0 is never rolled back.
+    return spool_.append(tag == 'O' ? 0 : in.fixed<std::uint32_t>(), message);
+  }
+  switch (tag) {
+    case 'B':
+      // The commit record's start: before the trail's CSN exactly if its end is not after it.
+      repeated_ = take_lsn(in) < capture_.csn();
+      return capture_.begin(take_time(in));
+    case 'C': in.take(1 + 8); return capture_.commit(take_lsn(in));
+    case 'S': return spool_.open_block(in.fixed<std::uint32_t>());
+    case 'A': {
+      const auto transaction = in.fixed<std::uint32_t>();
+      return spool_.roll_back(transaction, in.fixed<std::uint32_t>());
+    }
+    case 'c': return commit_streamed(in);
+    default: return decode_content(tag, in);
+  }
+}
+
+void PgoutputDecoder::commit_streamed(ByteReader in) {
+  const auto transaction = in.fixed<std::uint32_t>();
+  in.take(1 + 8);
+  const Csn csn = take_lsn(in);
+  repeated_ = csn <= capture_.csn();
+  capture_.begin(take_time(in));
+  std::size_t replayed = 0;
+  spool_.replay(transaction, [&](std::string_view message) {
+    ByteReader content(message);
+    const char tag = content.byte();
+    if (tag != 'O') content.take(4);
+    decode_content(tag, content);
+    if (++replayed % kMessagesBetweenKeepalives == 0 || message.size() > kLargeBufferBytes) {
+      surroundings_.while_replaying();
+    }
+  });
+  capture_.commit(csn);
+}
+
+void PgoutputDecoder::decode_content(char tag, ByteReader in) {
+  switch (tag) {
+    case 'I':
+    case 'U':
+    case 'D': return decode_change(tag, in);
+    case 'T': return decode_truncate(in);
+    case 'R': return decode_relation(in);
+    case 'Y': {
+      const auto oid = in.fixed<std::uint32_t>();
+      announced_types_[oid] = take_name(in);
+      return;
+    }
+    case 'O': take_lsn(in); return capture_.origin(in.c_string());
+    default: throw Malformed("a message is of no known kind");
+  }
+}
+
+void PgoutputDecoder::decode_relation(ByteReader in) {
+  const auto oid = in.fixed<std::uint32_t>();
+  TableDef table{TableId{oid}, take_name(in)};
+  if (!parents_.contains(table.id)) {
+    for (const CatalogTable& found : surroundings_.look_up(table.id)) learn(found);
+  }
+  table.parents = parents_[table.id];
+  table.full_images = in.byte() == 'f';
+  for (int count = in.fixed<std::uint16_t>(); count > 0; --count) {
+    Column& column = table.columns.emplace_back();
+    column.logged = (in.byte() & 1) != 0;
+    column.name = in.c_string();
+    const auto type = in.fixed<std::uint32_t>();
+    column.type = resolve_type(type, in.fixed<std::int32_t>());
+    if (!surroundings_.binary) continue;
+    if (!has_binary_form(column.type)) throw NeedsTextStream{};
+    if (!postgres::binary_is_text(column.type)) column.encoding = Encoding::postgres_binary;
+  }
+  relations_[oid] = table;
+  capture_.define(std::move(table));
+}
+
+ColumnType PgoutputDecoder::resolve_type(std::uint32_t oid, std::int32_t modifier) {
+  if (!types_.contains(oid)) {
+    if (const auto found = surroundings_.look_up_type(oid)) types_[oid] = *found;
+  }
+  if (const auto known = types_.find(oid); known != types_.end()) {
+    ColumnType type = known->second.base;
+    if (!known->second.is_domain) type.modifier = modifier;
+    return type;
+  }
+  // The type has been dropped since. The stream names any that is not built in.
+  const auto announced = announced_types_.find(oid);
+  if (announced == announced_types_.end()) throw Malformed("a column's type is unknown");
+  return postgres::column_type(announced->second.schema, announced->second.table, modifier, false);
+}
+
+void PgoutputDecoder::decode_change(char tag, ByteReader in) {
+  if (repeated_) return;
+  const TableDef& table = relation(in.fixed<std::uint32_t>());
+  reuse_buffer(before_, 0);
+  reuse_buffer(after_, 0);
+  char part = in.byte();
+  if (part == 'K' || part == 'O') {
+    take_tuple(in, table, part == 'K', before_);
+    if (tag == 'D') return capture_.change(table.id, {Operation::remove, before_, {}});
+    part = in.byte();
+  }
+  if (part != 'N' || tag == 'D') throw Malformed("a change lacks its row");
+  if (take_tuple(in, table, false, after_) && !before_.empty()) {
+    reuse_buffer(merged_, 0);
+    put_merged(merged_, before_, after_);
+    after_.swap(merged_);
+  }
+  capture_.change(table.id, {tag == 'I' ? Operation::insert : Operation::update, before_, after_});
+}
+
+void PgoutputDecoder::decode_truncate(ByteReader in) {
+  if (repeated_) return;
+  auto count = in.fixed<std::uint32_t>();
+  in.byte();  // CASCADE is in the list of tables, and RESTART IDENTITY concerns sequences
+  std::vector<TableId> tables;
+  for (; count > 0; --count) tables.push_back(relation(in.fixed<std::uint32_t>()).id);
+  capture_.truncate(tables);
+}
+
+const TableDef& PgoutputDecoder::relation(std::uint32_t oid) const {
+  const auto found = relations_.find(oid);
+  if (found == relations_.end()) throw Malformed("a change names a table that was not described");
+  return found->second;
+}
+
+}  // namespace cairn::extract

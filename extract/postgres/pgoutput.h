@@ -1,0 +1,60 @@
+// Decodes pgoutput's protocol 2 into the change model. Streamed transactions wait in the spool until they commit.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+#include <optional>
+
+#include "extract/capture.h"
+#include "extract/postgres/catalog.h"
+#include "extract/spool.h"
+
+namespace cairn::extract {
+
+// A table has a type whose binary form Cairn cannot turn into text, so the stream must be text.
+struct NeedsTextStream : std::exception {};
+
+bool has_binary_form(const ColumnType& type);
+
+class PgoutputDecoder {
+ public:
+  struct Surroundings {
+    std::vector<CatalogTable> tables;  // as they were when the stream began
+    // For what has appeared since. They find nothing if it has been dropped again.
+    std::function<std::vector<CatalogTable>(TableId)> look_up;
+    std::function<std::optional<CatalogType>(std::uint32_t)> look_up_type;
+    std::function<void()> while_replaying;  // keeps the connection alive
+    bool binary = false;
+  };
+
+  PgoutputDecoder(Capture& capture, Spool& spool, Surroundings surroundings);
+
+  // Throws Malformed for a message that breaks the protocol.
+  void decode(std::string_view message);
+
+ private:
+  void learn(const CatalogTable& table);
+  void decode_content(char tag, ByteReader in);
+  void decode_relation(ByteReader in);
+  ColumnType resolve_type(std::uint32_t oid, std::int32_t modifier);
+  void decode_change(char tag, ByteReader in);
+  void decode_truncate(ByteReader in);
+  void commit_streamed(ByteReader in);
+  const TableDef& relation(std::uint32_t oid) const;
+
+  Capture& capture_;
+  Spool& spool_;
+  Surroundings surroundings_;
+
+  boost::unordered_flat_map<TableId, std::vector<TableName>> parents_;
+  boost::unordered_flat_map<std::uint32_t, CatalogType> types_;
+  boost::unordered_flat_map<std::uint32_t, TableName> announced_types_;
+  boost::unordered_flat_map<std::uint32_t, TableDef> relations_;
+
+  bool repeated_ = false;  // the current transaction is in the trail already
+  std::string before_;
+  std::string after_;
+  std::string merged_;
+};
+
+}  // namespace cairn::extract

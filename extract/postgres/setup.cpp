@@ -1,0 +1,172 @@
+// Publications and slots.
+#include <fmt/format.h>
+
+#include <set>
+#include <thread>
+
+#include "common/postgres/sql.h"
+#include "common/text.h"
+#include "extract/postgres/engine.h"
+#include "extract/postgres/trandata.h"
+
+namespace cairn::extract {
+namespace {
+
+using namespace std::chrono_literals;
+using postgres::Connection;
+using postgres::identifier;
+
+// Each takes a lock, and the server's lock table is small.
+constexpr std::size_t kTablesPerStatement = 200;
+constexpr int kSlotPatienceSeconds = 120;
+
+class PostgresSetup : public SourceSetup {
+ public:
+  explicit PostgresSetup(const Endpoint& endpoint) : endpoint_(endpoint), connection_(endpoint, "cairn") {}
+
+  std::string instance() override { return postgres::instance_of(connection_); }
+
+  void check_capture() override {
+    const auto result = connection_.execute(R"(
+        select current_setting('wal_level'), current_setting('server_encoding'), pg_is_in_recovery(),
+               has_database_privilege(current_database(), 'create'), current_setting('max_replication_slots')::int,
+               (select count(*) from pg_replication_slots))");
+    const auto server = result.front();
+    if (server.text(0) != "logical") {
+      throw Error(kServerSetting,
+                  fmt::format("the source's wal_level is {}, and capture needs logical", server.text(0)), "",
+                  "As a superuser, run ALTER SYSTEM SET wal_level = logical; and restart the source.");
+    }
+    if (server.text(1) == "SQL_ASCII") {
+      throw Error(kServerSetting, "the source database's encoding is SQL_ASCII",
+                  "Its text is in no known encoding, and one byte that is not UTF-8 would stop capture for good.",
+                  "Convert the database to a real encoding, such as UTF8.");
+    }
+    if (server.flag(2)) throw Error(kServerSetting, "the source is a standby", "", "Give the primary's address.");
+    if (server.number(5) >= server.number(4)) {
+      throw Error(kServerSetting, fmt::format("all {} of the source's replication slots are taken", server.number(4)),
+                  "",
+                  fmt::format("Drop one that is unused, or run ALTER SYSTEM SET max_replication_slots = {}; and "
+                              "restart the source.",
+                              server.number(4) + 10));
+    }
+    const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
+    if (!server.flag(3)) {
+      throw Error(kPrivilege, fmt::format("role {} may not create a publication", display_name(connection_.user())), "",
+                  fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
+                              display_name(connection_.database()), display_name(connection_.user())));
+    }
+  }
+
+  std::vector<SourceTable> tables() override {
+    const auto ids = requested_tables(connection_);
+    const std::set<TableId> requested(ids.begin(), ids.end());
+    std::vector<SourceTable> tables;
+    for (CatalogTable& found : read_tables(connection_)) {
+      found.table.has_trandata = requested.contains(found.table.def.id);
+      tables.push_back(std::move(found.table));
+    }
+    return tables;
+  }
+
+  void add_trandata(std::span<const TableId> tables, bool all_columns) override {
+    prepare_tables(connection_, read_tables(connection_, tables), all_columns ? Trandata::all_columns : Trandata::key);
+  }
+
+  void remove_trandata(std::span<const TableId> tables) override {
+    withdraw_requests(connection_, tables);
+    restore_tables(connection_);
+  }
+
+  // Decoding sees the catalog as it was, so the publication must be older than the slot.
+  Csn create_slot(const std::string& slot, std::span<const TableId> tables) override {
+    // From 18, an identity with an unpublished generated column makes the application's UPDATE fail.
+    const bool generated = connection_.server_version() >= 180000;
+    connection_.execute("create publication " + identifier(slot) +
+                        (generated ? " with (publish_generated_columns = stored)" : ""));
+    add_tables(slot, tables);
+    try {
+      postgres::Transaction transaction(
+          connection_, fmt::format("begin; set local statement_timeout = '{}s'", kSlotPatienceSeconds));
+      const auto created =
+          connection_.query("select lsn from pg_create_logical_replication_slot($1, 'pgoutput')", {slot});
+      transaction.commit();
+      return parse_csn(created.front().text(0));
+    } catch (const postgres::ServerError& error) {
+      if (error.sqlstate != "57014") throw;
+      throw Error(
+          kServerBusy,
+          fmt::format("transactions that were open on the source did not end within {} s", kSlotPatienceSeconds),
+          open_transactions(connection_), "Capture can begin only after them. End them, and try again.");
+    }
+  }
+
+  void add_tables(const std::string& slot, std::span<const TableId> ids) override {
+    const auto tables = read_tables(connection_, ids);
+    prepare_tables(connection_, tables, Trandata::for_slot);
+    for (std::size_t first = 0; first < tables.size(); first += kTablesPerStatement) {
+      std::vector<std::string> names;
+      for (std::size_t i = first; i < std::min(tables.size(), first + kTablesPerStatement); ++i) {
+        names.push_back("only " + identifier(tables[i].table.def.name));
+      }
+      run_politely(connection_,
+                   fmt::format("alter publication {} add table {}", identifier(slot), fmt::join(names, ", ")),
+                   "publish the tables");
+    }
+  }
+
+  void drop_slot(const std::string& slot) override {
+    // The sender of an Extract that has just ended may hold the slot a moment longer.
+    for (int attempt = 1;; ++attempt) {
+      try {
+        connection_.query("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1",
+                          {slot});
+        break;
+      } catch (const postgres::ServerError& error) {
+        if (error.sqlstate != "55006" || attempt == 200) throw;
+        if (attempt == 20) {
+          connection_.query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1",
+                            {slot});
+        }
+        std::this_thread::sleep_for(25ms);
+      }
+    }
+    run_politely(connection_, "drop publication if exists " + identifier(slot), "drop the publication");
+    restore_tables(connection_);
+  }
+
+  std::vector<TableId> captured(const std::string& slot) override { return published_tables(connection_, slot); }
+
+  SlotState slot_state(const std::string& slot) override {
+    const auto found = connection_.query(
+        "select wal_status = 'lost', pg_current_wal_lsn() - restart_lsn from pg_replication_slots"
+        " where slot_name = $1 and database = current_database()",
+        {slot});
+    if (found.empty()) return {.lost = true};
+    return {found.front().flag(0), static_cast<std::uint64_t>(std::max<std::int64_t>(0, found.front().number(1)))};
+  }
+
+  // The sender reads only flushed WAL. Committing a message flushes all before it, asynchronous commits included.
+  Csn current_csn() override {
+    connection_.execute("set synchronous_commit = local");
+    return parse_csn(connection_
+                         .execute(R"(
+        select case when pg_current_wal_flush_lsn() >= inserted then inserted
+                    else pg_logical_emit_message(true, 'cairn', '') end
+        from pg_current_wal_insert_lsn() inserted)")
+                         .front()
+                         .text(0));
+  }
+
+ private:
+  Endpoint endpoint_;
+  Connection connection_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceSetup> open_postgres_setup(const Endpoint& endpoint) {
+  return std::make_unique<PostgresSetup>(endpoint);
+}
+
+}  // namespace cairn::extract

@@ -1,0 +1,205 @@
+// The replication connection: it reads the stream, decides when to sync the trail, and confirms what is durable.
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "common/log.h"
+#include "common/postgres/sql.h"
+#include "common/postgres/types.h"
+#include "common/wakeup.h"
+#include "extract/postgres/continuity.h"
+#include "extract/postgres/engine.h"
+#include "extract/postgres/pgoutput.h"
+
+namespace cairn::extract {
+namespace {
+
+using namespace std::chrono_literals;
+using postgres::Connection;
+
+// The server sends each message by itself. A reader that sleeps on the socket makes it pay for a wake-up
+// every time, so under heavy traffic the reader naps instead, and lets messages pile up.
+constexpr std::size_t kHeavyMessages = 48;
+constexpr auto kNap = 400us;
+constexpr auto kHeavySyncInterval = 20ms;
+constexpr auto kCheckpointInterval = 1s;
+
+struct StopRequested : std::exception {};
+
+class Stream {
+ public:
+  Stream(const CaptureJob& job, Capture& capture)
+      : job_(job),
+        capture_(capture),
+        connection_(job.endpoint, job.slot, Connection::Mode::replication),
+        spool_(job.spool_folder) {
+    PQsetNoticeReceiver(connection_.get(), &Stream::notice, this);
+  }
+
+  void run(bool allow_binary) {
+    const std::stop_callback on_stop(job_.stop, [&] { wakeup_.signal(); });
+    PgoutputDecoder decoder = start(allow_binary);
+    try {
+      follow(decoder);
+    } catch (const StopRequested&) {
+      capture_.checkpoint();
+      confirm();
+    } catch (const Malformed& problem) {
+      throw Error(kProtocol, fmt::format("cannot decode the source's stream: {}", problem.what()),
+                  fmt::format("The last commit captured is {}.", format_csn(capture_.csn())),
+                  "Report this, with the server's version.");
+    }
+  }
+
+ private:
+  // From 18 the server skips, with only this warning, changes made while the publication did not exist.
+  static void notice(void* self, const PGresult* result) {
+    const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (sqlstate != nullptr && std::string_view(sqlstate) == "55000") static_cast<Stream*>(self)->unpublished_ = true;
+  }
+
+  Error publication_lost() const {
+    return {kSlotLost, fmt::format("publication {} was dropped", job_.slot),
+            "The source does not decode changes made without it.",
+            "Remove the flow, and start it again on a fresh copy of the data."};
+  }
+
+  PgoutputDecoder start(bool allow_binary) {
+    const auto followed = capture_.trail_source();
+    const Csn resume = followed ? capture_.csn() : job_.start;
+    const auto server = check_continuity(connection_, job_.slot, followed, resume);
+    const auto publication = "select from pg_publication where pubname = " + postgres::literal(job_.slot);
+    if (connection_.execute(publication).empty()) throw publication_lost();
+
+    auto tables = read_tables(connection_, published_tables(connection_, job_.slot));
+    const bool binary = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
+                          return std::ranges::all_of(table.table.def.columns, has_binary_form, &Column::type);
+                        });
+    connection_.execute(
+        fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', "
+                    "publication_names '{0}')",
+                    job_.slot, format_csn(resume), binary));
+    capture_.connected(server, resume);
+    return {capture_,
+            spool_,
+            {.tables = std::move(tables),
+             .look_up = [this](TableId table) { return read_tables(catalog(), {&table, 1}); },
+             .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
+             .while_replaying = [this] { keep_up(); },
+             .binary = binary}};
+  }
+
+  Connection& catalog() {
+    if (!catalog_) catalog_.emplace(job_.endpoint, job_.slot);
+    return *catalog_;
+  }
+
+  [[noreturn]] void follow(PgoutputDecoder& decoder) {
+    std::size_t since_rest = 0;
+    while (true) {
+      since_rest += drain(decoder);
+      keep_up();
+      if (receive(0ms)) continue;
+      if (std::exchange(since_rest, 0) >= kHeavyMessages) {
+        std::this_thread::sleep_for(kNap);
+        if (receive(0ms)) continue;
+      }
+      sync();
+      receive(kCheckpointInterval);
+    }
+  }
+
+  bool receive(std::chrono::milliseconds timeout) {
+    if (!wakeup_.wait_readable(PQsocket(connection_.get()), timeout)) return false;
+    if (PQconsumeInput(connection_.get()) == 0) throw connection_.error();
+    return true;
+  }
+
+  // Handles the messages that libpq holds, and returns their number.
+  std::size_t drain(PgoutputDecoder& decoder) {
+    for (std::size_t count = 0;; ++count) {
+      char* raw = nullptr;
+      const int size = PQgetCopyData(connection_.get(), &raw, 1);
+      const std::unique_ptr<char, decltype(&PQfreemem)> owner(raw, PQfreemem);
+      if (unpublished_) throw publication_lost();
+      if (size == 0) return count;
+      if (size < 0) throw_ended();
+
+      ByteReader in({raw, static_cast<std::size_t>(size)});
+      if (in.byte() == 'w') {
+        in.take(3 * 8);  // two positions and a time
+        decoder.decode(in.rest());
+        continue;
+      }
+      capture_.reached(Csn{in.fixed<std::uint64_t>()});
+      in.take(8);
+      // A server that is shutting down waits until its whole log is confirmed.
+      if (in.byte() != 0) checkpoint();
+    }
+  }
+
+  [[noreturn]] void throw_ended() {
+    const postgres::Result result(PQgetResult(connection_.get()));
+    if (!result.failed()) throw Error(kUnreachable, "the source ended the stream", "", "Check that it is running.");
+    const auto error = connection_.error(result.get());
+    if (error.sqlstate == "42704") throw publication_lost();
+    throw postgres::ServerError(error);
+  }
+
+  // What must happen in time even when the stream never pauses.
+  void keep_up() {
+    if (job_.stop.stop_requested()) throw StopRequested{};
+    const auto time = SteadyClock::now();
+    if (time - checkpointed_ >= kCheckpointInterval) checkpoint();
+    if (time - synced_ >= kHeavySyncInterval) sync();
+  }
+
+  void sync() {
+    capture_.sync();
+    synced_ = SteadyClock::now();
+  }
+
+  void checkpoint() {
+    capture_.checkpoint();
+    confirm();
+    catalog_.reset();
+    checkpointed_ = synced_ = SteadyClock::now();
+  }
+
+  void confirm() {
+    std::string reply = "r";
+    for (int position = 0; position < 3; ++position) {  // written, flushed, applied
+      put_fixed(reply, static_cast<std::uint64_t>(capture_.durable_csn()));
+    }
+    put_fixed(reply, static_cast<std::int64_t>(now()) - postgres::kEpochSeconds * 1'000'000);
+    reply += '\0';
+    if (PQputCopyData(connection_.get(), reply.data(), static_cast<int>(reply.size())) != 1 ||
+        PQflush(connection_.get()) != 0) {
+      throw connection_.error();
+    }
+  }
+
+  const CaptureJob& job_;
+  Capture& capture_;
+  bool unpublished_ = false;
+  Connection connection_;
+  std::optional<Connection> catalog_;
+  Spool spool_;
+  Wakeup wakeup_;
+  SteadyClock::time_point synced_ = SteadyClock::now();
+  SteadyClock::time_point checkpointed_ = synced_;
+};
+
+}  // namespace
+
+void capture_postgres(const CaptureJob& job, Capture& capture) {
+  try {
+    Stream(job, capture).run(true);
+  } catch (const NeedsTextStream&) {
+    log::info("a captured column's type has no binary form here: going on in text");
+    capture.disconnected();
+    Stream(job, capture).run(false);
+  }
+}
+
+}  // namespace cairn::extract

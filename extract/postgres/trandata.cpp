@@ -1,0 +1,154 @@
+#include "extract/postgres/trandata.h"
+
+#include <thread>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/postgres/sql.h"
+#include "common/text.h"
+
+namespace cairn::extract {
+namespace {
+
+using namespace std::chrono_literals;
+using postgres::identifier;
+using postgres::literal;
+
+const TableName kTrandataTable{"cairn", "trandata"};
+constexpr auto kLockPatience = 30s;
+
+std::string identity_clause(char identity, const std::string& index) {
+  if (identity == 'i' && !index.empty()) return "USING INDEX " + identifier(index);
+  return identity == 'f' ? "FULL" : identity == 'n' ? "NOTHING" : "DEFAULT";
+}
+
+// The first lock blocks no reads or writes, and waiting for it makes autovacuum give way. The second blocks all.
+std::string set_identity(const TableName& table, const std::string& clause) {
+  return fmt::format(
+      "lock table only {0} in share update exclusive mode; set local lock_timeout = '100ms';"
+      "alter table only {0} replica identity {1};",
+      identifier(table), clause);
+}
+
+// FULL is preferred to a unique index, which the application could drop.
+std::string choose_identity(const CatalogTable& table, Trandata purpose) {
+  if (purpose != Trandata::all_columns && table.has_primary_key) return "DEFAULT";
+  if (!table.has_virtual_columns) return "FULL";
+  if (purpose != Trandata::all_columns && !table.unique_index.empty()) return identity_clause('i', table.unique_index);
+  throw Error(kServerSetting, fmt::format("cannot log all columns of {}", table.table.def.name.text()),
+              "It has a virtual generated column, and PostgreSQL would then refuse every UPDATE and DELETE on it.",
+              "Give the table a primary key and leave out ALLCOLS, make the column STORED, or exclude the table.");
+}
+
+void ensure_trandata_table(postgres::Connection& connection) {
+  postgres::Transaction transaction(connection);
+  postgres::lock_cairn_schema(connection);
+  if (!postgres::table_exists(connection, kTrandataTable)) {
+    postgres::ensure_schema(connection, kTrandataTable.schema);
+    connection.execute(R"(
+        create table cairn.trandata (
+          relation regclass primary key,
+          format_version int not null default 1,
+          requested boolean not null,
+          original_identity "char" not null,
+          original_index name not null))");
+  }
+  transaction.commit();
+}
+
+bool trandata_readable(postgres::Connection& connection) {
+  return !connection
+              .execute(R"(select from pg_class c join pg_namespace n on n.oid = relnamespace
+      where nspname = 'cairn' and relname = 'trandata' and has_schema_privilege(n.oid, 'usage')
+        and has_table_privilege(c.oid, 'select'))")
+              .empty();
+}
+
+}  // namespace
+
+void run_politely(postgres::Connection& connection, const std::string& sql, std::string_view purpose) {
+  for (const auto deadline = SteadyClock::now() + kLockPatience;; std::this_thread::sleep_for(400ms)) {
+    try {
+      postgres::Transaction transaction(connection, "begin; set local lock_timeout = '2s'");
+      connection.execute(sql);
+      transaction.commit();
+      return;
+    } catch (const postgres::ServerError& error) {
+      if (error.sqlstate != "55P03" && error.sqlstate != "40P01") throw;
+      if (SteadyClock::now() < deadline) continue;
+      throw Error(kServerBusy, fmt::format("could not get the lock to {} within {} s", purpose, kLockPatience.count()),
+                  open_transactions(connection), "Try again when the long transaction has ended.");
+    }
+  }
+}
+
+void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose) {
+  std::vector<std::pair<const CatalogTable*, std::string>> planned;
+  for (const CatalogTable& table : tables) {
+    if (!table.owned) {
+      const std::string name = table.table.def.name.text();
+      throw Error(kPrivilege, fmt::format("role {} does not own {}", display_name(connection.user()), name),
+                  "Only a table's owner may publish it or set its replica identity.",
+                  fmt::format("As a superuser, run: GRANT {} TO {};", display_name(table.owner),
+                              display_name(connection.user())));
+    }
+    const bool changes = table.table.needs_preparing || (purpose == Trandata::all_columns && table.identity != 'f');
+    if (changes || purpose != Trandata::for_slot) {
+      planned.emplace_back(&table, changes ? choose_identity(table, purpose) : "");
+    }
+  }
+  if (!planned.empty()) ensure_trandata_table(connection);
+  for (const auto& [table, clause] : planned) {
+    const TableDef& def = table->table.def;
+    const std::string remember = fmt::format(
+        "insert into cairn.trandata as t (relation, requested, original_identity, original_index)"
+        " values ({}, {}, '{}', {}) on conflict (relation) do update set requested = t.requested or excluded.requested",
+        static_cast<std::uint64_t>(def.id), purpose != Trandata::for_slot, table->identity,
+        literal(table->identity_index));
+    run_politely(connection, (clause.empty() ? "" : set_identity(def.name, clause)) + remember,
+                 "set the replica identity of " + def.name.text());
+  }
+}
+
+void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables) {
+  if (!trandata_readable(connection)) return;
+  connection.query("update cairn.trandata set requested = false where relation::oid = any ($1)", {oid_array(tables)});
+}
+
+std::vector<TableId> requested_tables(postgres::Connection& connection) {
+  if (!trandata_readable(connection)) return {};
+  return table_ids(connection.execute("select relation::oid from cairn.trandata where requested"));
+}
+
+void restore_tables(postgres::Connection& connection) {
+  if (!trandata_readable(connection)) return;
+  connection.execute("delete from cairn.trandata where not exists (select from pg_class where oid = relation)");
+  const auto unused = connection.execute(R"(
+      select c.oid, nspname, relname, original_identity,
+             (select x.relname from pg_index join pg_class x on x.oid = indexrelid
+              where indrelid = c.oid and x.relname = original_index),
+             relreplident <> original_identity
+      from cairn.trandata join pg_class c on c.oid = relation join pg_namespace n on n.oid = relnamespace
+      where not requested and pg_has_role(relowner, 'usage')
+        and not exists (select from pg_publication_rel join pg_publication p on p.oid = prpubid
+                        where prrelid = c.oid and pubname like 'cairn%'))");
+  // Someone else's publication may have come to rely on the identity.
+  const auto relied_on = table_ids(connection.execute(R"(
+      select format('%I.%I', schemaname, tablename)::regclass::oid
+      from pg_publication_tables join pg_publication using (pubname) where pubupdate or pubdelete)"));
+  for (const auto row : unused) {
+    const TableName name{row.text(1), row.text(2)};
+    const bool restore = row.flag(5) && !contains(relied_on, static_cast<TableId>(row.number(0)));
+    if (row.flag(5) && !restore) log::warning("{} keeps its replica identity: another publication has it", name.text());
+    run_politely(connection,
+                 (restore ? set_identity(name, identity_clause(row.text(3).front(), row.text(4))) : "") +
+                     fmt::format("delete from cairn.trandata where relation::oid = {}", row.number(0)),
+                 "restore the replica identity of " + name.text());
+  }
+  postgres::Transaction transaction(connection);
+  postgres::lock_cairn_schema(connection);
+  postgres::drop_if_empty(connection, kTrandataTable);
+  transaction.commit();
+}
+
+}  // namespace cairn::extract

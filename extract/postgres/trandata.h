@@ -1,0 +1,27 @@
+// Replica identities. A published table without a usable one makes the application's UPDATE and DELETE fail,
+// so a table is prepared before it is published. cairn.trandata remembers what to restore.
+#pragma once
+
+#include <span>
+
+#include "extract/postgres/catalog.h"
+
+namespace cairn::extract {
+
+enum class Trandata {
+  for_slot,  // only where needed, and undone when no publication has the table any more
+  key,       // the last two are the user's own request, and stay until they are deleted
+  all_columns,
+};
+
+// Changes nothing unless this login may change every table.
+void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose);
+void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables);
+std::vector<TableId> requested_tables(postgres::Connection& connection);
+// Restores the tables that are neither published nor requested.
+void restore_tables(postgres::Connection& connection);
+
+// Runs `sql` in a transaction that never makes the application's statements queue for long behind its locks.
+void run_politely(postgres::Connection& connection, const std::string& sql, std::string_view purpose);
+
+}  // namespace cairn::extract
