@@ -1,0 +1,20 @@
+cairn_folder(replicat
+  applier.cpp
+  batch.cpp
+  fold.cpp
+  mapping.cpp
+  rejection.cpp
+  scheduler.cpp
+  target.cpp
+  workers.cpp
+  postgres/catalog.cpp
+  postgres/checkpoint.cpp
+  postgres/encoding.cpp
+  postgres/pipeline.cpp
+  postgres/session.cpp
+  postgres/statements.cpp
+  postgres/target.cpp)
+target_link_libraries(cairn_replicat PUBLIC cairn_trail)
+
+add_executable(cairn-replicat main.cpp)
+target_link_libraries(cairn-replicat PRIVATE cairn_replicat)

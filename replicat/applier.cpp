@@ -1,0 +1,265 @@
+#include "replicat/applier.h"
+
+#include <fmt/core.h>
+
+#include "common/log.h"
+#include "common/text.h"
+
+namespace cairn::replicat {
+namespace {
+
+using trail::Record;
+using trail::RecordKind;
+
+constexpr std::size_t kBatchBytes = 8 << 20;
+constexpr auto kIdleReportInterval = std::chrono::seconds(1);
+
+}  // namespace
+
+Applier::Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
+                 const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop)
+    : group_(group),
+      parameters_(parameters),
+      trail_(trail),
+      target_(target),
+      monitor_(monitor),
+      stop_(stop),
+      reader_(trail),
+      mapping_(parameters, target, monitor),
+      workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
+  const trail::Mark mark = trail.mark();
+  if (checkpoint.incarnation != mark.incarnation || checkpoint.last.transaction > mark.last_transaction) {
+    // After a power cut the mark may lag behind the segments, until Extract has recovered it.
+    const bool same = checkpoint.incarnation == mark.incarnation;
+    throw Error(
+        same ? kTrailBehind : kOtherTrail, fmt::format("the target's checkpoint is not in trail {}", trail.name()),
+        fmt::format("The checkpoint is at transaction {} of incarnation {:x}; the trail ends at {} of {:x}.",
+                    checkpoint.last.transaction, checkpoint.incarnation, mark.last_transaction, mark.incarnation),
+        fmt::format("{}Delete this Replicat, add it again, and start it with AFTERCSN {}.",
+                    same ? "Start Extract, which recovers the trail's end. If that does not help: " : "",
+                    format_csn(checkpoint.last.csn)));
+  }
+  resume_from(checkpoint.last);
+}
+
+void Applier::run() {
+  const std::stop_callback on_stop(stop_, [&] { reader_.wake(); });
+  log::info("applying trail {} after transaction {} with {}", trail_.name(), submitted_,
+            counted(parameters_.workers, "worker"));
+  monitor_.report_connected();
+  while (!stop_.stop_requested()) {
+    std::optional<Error> fault;
+    try {
+      read_until_failure();
+    } catch (const Error& error) {
+      if (error.transient()) throw;
+      // All that comes before the fault is applied, so that the target stops right there.
+      fault = error;
+      submit_whole_transactions();
+    }
+    if (const auto failure = workers_.settle()) {
+      recover(*failure);
+    } else if (fault) {
+      if (fault->code != kTableMismatch && fault->code != kPrivilege) throw Error(*fault);
+      throw_at(*fault, submitted_ + 1);
+    }
+  }
+}
+
+void Applier::resume_from(const Commit& last) {
+  batch_ = {};
+  batch_end_.reset();
+  whole_changes_ = 0;
+  slicing_ = false;
+  submitted_ = last.transaction;
+  skipping_ = last.csn < group_.after_csn;
+  reader_.seek_after(submitted_);
+  monitor_.update([&](ProcessStatus& status) { status.last = last; });
+}
+
+// A transaction's CSN comes at its end, so this reads ahead, and goes back for the first one that is wanted.
+void Applier::skip_unwanted() {
+  bool checked_start = submitted_ > 0;
+  while (skipping_ && !stop_.stop_requested() && !workers_.failed()) {
+    if (!checked_start) checked_start = start_new_reader();
+    const Record* record = checked_start ? reader_.next() : nullptr;
+    if (record != nullptr && record->kind != RecordKind::commit) continue;
+    if (record != nullptr && record->commit.csn <= group_.after_csn) {
+      batch_end_ = record->commit;
+      continue;
+    }
+    submit_whole_transactions();
+    if (record == nullptr) {
+      rest();
+    } else {
+      skipping_ = false;
+      reader_.seek_after(record->commit.transaction - 1);
+      if (record->commit.transaction - 1 > submitted_) batch_end_ = {record->commit.transaction - 1, group_.after_csn};
+    }
+  }
+}
+
+// With AFTERCSN, a new Replicat needs none of the trail's purged beginning. Returns false while the trail is empty.
+bool Applier::start_new_reader() {
+  const auto oldest = reader_.oldest_header();
+  if (!oldest) return false;
+  if (oldest->follows_csn > group_.after_csn && oldest->number == 0) {
+    log::warning("the trail begins at CSN {}: commits between AFTERCSN {} and that were never captured",
+                 format_csn(oldest->follows_csn), format_csn(group_.after_csn));
+  } else if (oldest->follows_csn <= group_.after_csn && oldest->number > 0) {
+    reader_.seek_after(oldest->follows.last_transaction + (oldest->follows.inside_transaction ? 1 : 0));
+  }
+  return true;
+}
+
+void Applier::read_until_failure() {
+  skip_unwanted();
+  while (!stop_.stop_requested() && !workers_.failed()) {
+    if (const Record* record = reader_.next()) {
+      take(*record);
+    } else if (!batch_end_) {
+      rest();
+    } else if (workers_.has_idle()) {
+      submit_whole_transactions();
+    } else {
+      workers_.wait_for_idle();  // meanwhile the trail grows, and so will the batch
+    }
+  }
+}
+
+void Applier::take(const Record& record) {
+  switch (record.kind) {
+    case RecordKind::change:
+      for (const Route& route : mapping_.routes(*record.table)) {
+        batch_.add(route, record.commit.transaction, record.change);
+      }
+      if (!batch_is_full()) return;
+      // Only a transaction that fills a batch by itself is sliced.
+      if (batch_end_) return submit_whole_transactions();
+      return submit_slice(Job::End::more, record.commit);
+    case RecordKind::truncate: return take_truncate(record);
+    case RecordKind::commit:
+      if (slicing_) return submit_slice(Job::End::commit, record.commit);
+      batch_end_ = record.commit;
+      whole_changes_ = batch_.changes.size();
+      if (record.commit.transaction == exact_through_ || record.commit.transaction == cut_after_) {
+        submit_whole_transactions();
+      }
+      return;
+    case RecordKind::abandon:
+      batch_.changes.resize(whole_changes_);
+      if (slicing_) submit_slice(Job::End::roll_back, record.commit);
+      return;
+    default: return;
+  }
+}
+
+void Applier::take_truncate(const Record& record) {
+  std::vector<const Route*> routes;
+  for (const TableDef* table : record.truncated) {
+    for (const Route& route : mapping_.routes(*table)) {
+      if (!route.truncates) {
+        log::warning("a TRUNCATE of {} is not applied, as IGNORETRUNCATES says", table->name.text());
+      } else if (route.shares_target) {
+        throw Error(kTableMismatch, fmt::format("cannot apply the TRUNCATE of {}", table->name.text()),
+                    fmt::format("{} on the target holds other tables' rows too.", route.target->name.text()),
+                    "Delete the truncated rows on the target yourself, put IGNORETRUNCATES before the MAP statement, "
+                    "and start Replicat again.");
+      } else {
+        routes.push_back(&route);
+      }
+    }
+  }
+  if (routes.empty()) return;
+  submit_whole_transactions();
+  submit_slice(Job::End::more, record.commit, std::move(routes));
+}
+
+void Applier::rest() {
+  const bool all_applied = !slicing_ && workers_.committed_through() == batch_number_;
+  report_location(all_applied);
+  reader_.wait(kIdleReportInterval);
+}
+
+void Applier::report_location(bool all_applied) {
+  monitor_.update([&](ProcessStatus& status) {
+    status.segment = reader_.location().segment;
+    status.offset = reader_.location().offset;
+    if (all_applied) status.checkpointed = now();
+  });
+}
+
+bool Applier::batch_is_full() const {
+  return batch_.changes.size() > parameters_.batch_rows || batch_.arena.bytes() > kBatchBytes;
+}
+
+void Applier::submit_whole_transactions() {
+  if (!batch_end_) return;
+  Batch open = batch_.split_off(std::exchange(whole_changes_, 0));
+  submit({.number = ++batch_number_, .to = *batch_end_, .batch = std::exchange(batch_, std::move(open))},
+         Scheduler::Mode::parallel);
+  batch_end_.reset();
+}
+
+void Applier::submit_slice(Job::End end, const Commit& to, std::vector<const Route*> truncated) {
+  if (!std::exchange(slicing_, end == Job::End::more)) ++batch_number_;
+  submit({.number = batch_number_,
+          .to = to,
+          .end = end,
+          .batch = std::exchange(batch_, {}),
+          .truncated = std::move(truncated)},
+         Scheduler::Mode::barrier);
+}
+
+void Applier::submit(Job job, Scheduler::Mode mode) {
+  job.from = submitted_;
+  job.exact = submitted_ < exact_through_;
+  job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
+                             workers_.committed_through(), SteadyClock::now());
+  if (job.end == Job::End::commit) submitted_ = job.to.transaction;
+  workers_.submit(std::move(job));
+  report_location(false);
+}
+
+void Applier::recover(const Failure& failure) {
+  const Error& error = failure.error;
+  if (error.code == kUnreachable || (failure.exact && error.transient())) throw Error(error);
+  const Commit last = target_.read_checkpoint().last;
+
+  if (!failure.exact) {
+    log::info("replaying transactions {} to {} in source order, after: {}", failure.from + 1, failure.to, error.what());
+    monitor_.update([](ProcessStatus& status) { ++status.fallbacks; });
+    for (const Route* route : failure.suspects) {
+      if (!scheduler_.blame(*route->target, SteadyClock::now())) continue;
+      log::info("{} is applied in source order for a while", route->target->name.text());
+    }
+    exact_through_ = failure.to;
+  } else if (failure.to == failure.from + 1 || failure.transaction == failure.from + 1) {
+    throw_at(error, failure.from + 1);
+  } else {
+    cut_after_ = failure.transaction != 0 ? failure.transaction - 1 : (failure.from + failure.to) / 2;
+  }
+  resume_from(last);
+}
+
+// Waits for the transaction's end to learn its CSN. Returns only if a stop is requested meanwhile.
+void Applier::throw_at(Error error, std::uint64_t transaction) {
+  reader_.seek_after(transaction - 1);
+  trail::Location begin;
+  while (!stop_.stop_requested()) {
+    const Record* record = reader_.next();
+    if (record == nullptr) {
+      rest();
+    } else if (record->kind == RecordKind::begin) {
+      begin = reader_.location();
+    } else if (record->kind == RecordKind::commit) {
+      error.detail = fmt::format("CSN {}, committed {}; transaction {} of trail {}, in {} at offset {}.{}{}",
+                                 format_csn(record->commit.csn), format_utc(record->commit.time), transaction,
+                                 trail_.name(), trail_.segment_path(begin.segment).filename().string(), begin.offset,
+                                 error.detail.empty() ? "" : "\n", error.detail);
+      throw error;
+    }
+  }
+}
+
+}  // namespace cairn::replicat

@@ -1,0 +1,61 @@
+// Replicat's main loop: it reads the trail, cuts it into batches, and hands them to the workers.
+//
+// When a batch fails, it and all later ones are rolled back, and its transactions are read again and replayed
+// exactly: alone, unfolded, in source order. Only a failure of that replay is real.
+#pragma once
+
+#include "replicat/mapping.h"
+#include "replicat/workers.h"
+#include "trail/reader.h"
+
+namespace cairn::replicat {
+
+class Applier {
+ public:
+  Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
+          const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop);
+
+  // Returns when a stop is requested.
+  void run();
+
+ private:
+  void resume_from(const Commit& last);
+  void skip_unwanted();
+  bool start_new_reader();
+  void read_until_failure();
+  void take(const trail::Record& record);
+  void take_truncate(const trail::Record& record);
+  void rest();
+  void report_location(bool all_applied);
+  bool batch_is_full() const;
+  void submit_whole_transactions();
+  void submit_slice(Job::End end, const Commit& to, std::vector<const Route*> truncated = {});
+  void submit(Job job, Scheduler::Mode mode);
+  void recover(const Failure& failure);
+  void throw_at(Error error, std::uint64_t transaction);
+
+  const Group& group_;
+  const Parameters& parameters_;
+  trail::Trail trail_;
+  Target& target_;
+  Monitor& monitor_;
+  std::stop_token stop_;
+  trail::Reader reader_;
+  Mapping mapping_;
+  Scheduler scheduler_;
+
+  std::uint64_t submitted_ = 0;  // the last trail transaction that workers have been given whole
+  std::uint64_t batch_number_ = 0;
+  Batch batch_;
+  std::optional<Commit> batch_end_;  // of the last whole transaction in the batch
+  std::size_t whole_changes_ = 0;    // the changes before that point
+  bool slicing_ = false;
+  bool skipping_ = false;  // up to AFTERCSN
+
+  std::uint64_t exact_through_ = 0;
+  std::uint64_t cut_after_ = 0;  // isolates a transaction that fails, so that those before it commit
+
+  Workers workers_;  // last, since their jobs point into the members above
+};
+
+}  // namespace cairn::replicat

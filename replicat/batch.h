@@ -1,0 +1,58 @@
+// A run of changes in source order, with their rows.
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <vector>
+
+#include "common/change.h"
+#include "replicat/route.h"
+
+namespace cairn::replicat {
+
+// Bytes that are freed together. Views stay valid when the arena moves.
+class Arena {
+ public:
+  std::string_view keep(std::string_view bytes);
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::unique_ptr<std::pmr::monotonic_buffer_resource> memory_ =
+      std::make_unique<std::pmr::monotonic_buffer_resource>();
+  std::size_t bytes_ = 0;
+};
+
+struct RoutedChange : Change {
+  const Route* route = nullptr;
+  std::uint64_t transaction = 0;
+};
+
+struct Batch {
+  Arena arena;
+  std::vector<RoutedChange> changes;
+
+  // Copies the rows.
+  void add(const Route& route, std::uint64_t transaction, const Change& change);
+  // Moves the changes from `first` on into a batch of their own.
+  Batch split_off(std::size_t first);
+};
+
+// What a batch does to one row in the end. A keyless row has no key views.
+struct NetChange {
+  Row before;  // finds the row; absent for an insert
+  Row after;   // absent for a delete
+  std::string_view old_key;
+  std::string_view new_key;
+};
+
+// Applied in this order: deletes, updates, inserts.
+struct NetChanges {
+  const Route* route = nullptr;
+  std::vector<NetChange> deletes;
+  std::vector<NetChange> updates;
+  std::vector<NetChange> inserts;
+
+  bool empty() const { return deletes.empty() && updates.empty() && inserts.empty(); }
+};
+
+}  // namespace cairn::replicat

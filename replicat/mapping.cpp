@@ -1,0 +1,160 @@
+#include "replicat/mapping.h"
+
+#include <fmt/format.h>
+
+#include "common/log.h"
+#include "common/text.h"
+
+namespace cairn::replicat {
+namespace {
+
+constexpr const char* kSchemaChanges =
+    "Schema changes are not replicated: make the same change on the target, then start Replicat again.";
+
+void pair_columns(Route& route) {
+  const auto& targets = route.target->columns;
+  std::vector<bool> taken(targets.size());
+  boost::unordered_flat_map<std::string_view, std::size_t> by_name;
+  for (std::size_t i = 0; i < targets.size(); ++i) by_name[targets[i].name] = i;
+  for (const Column& column : route.source->columns) {
+    if (const auto exact = by_name.find(column.name); exact != by_name.end()) taken[exact->second] = true;
+  }
+  for (const Column& column : route.source->columns) {
+    const auto exact = by_name.find(column.name);
+    std::size_t place = exact != by_name.end() ? exact->second : 0;
+    while (exact == by_name.end() && place < targets.size() &&
+           (taken[place] || lower(targets[place].name) != lower(column.name))) {
+      ++place;
+    }
+    if (place == targets.size()) {
+      throw Error(
+          kTableMismatch,
+          fmt::format("{} on the target has no column {}", route.target->name.text(), display_name(column.name)),
+          fmt::format("{} on the source has it, of type {}.", route.source->name.text(), column.type.name),
+          kSchemaChanges);
+    }
+    taken[place] = true;
+    route.columns.push_back(place);
+  }
+
+  std::vector<std::string> own;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (!taken[i] && !targets[i].generated) own.push_back(display_name(targets[i].name));
+  }
+  route.fills_row = own.empty();
+  if (!own.empty()) {
+    log::warning("the source sends no values for these columns of {}, so they keep theirs or take their default: {}",
+                 route.target->name.text(), fmt::join(own, ", "));
+  }
+}
+
+std::vector<std::size_t> declared_key(const Route& route, const TableStatement& statement) {
+  const auto& columns = route.source->columns;
+  std::vector<std::size_t> key;
+  for (const std::string& name : statement.key_columns) {
+    const auto found = std::ranges::find(columns, name, &Column::name);
+    if (found == columns.end()) throw statement.unknown_key_column(name, route.source->name);
+    const std::size_t column = found - columns.begin();
+    if (!contains(key, column)) key.push_back(column);
+  }
+  for (std::size_t i = 0; statement.key_columns.empty() && i < columns.size(); ++i) {
+    if (columns[i].declared_key) key.push_back(i);
+  }
+  for (const std::size_t column : key) {
+    if (columns[column].logged) continue;
+    throw Error(
+        kTableMismatch,
+        fmt::format("{}: the source does not log the old value of {} in {}, so it cannot be in KEYCOLS",
+                    statement.place, display_name(columns[column].name), route.source->name.text()),
+        "",
+        fmt::format("Leave KEYCOLS out for the changes already captured. For later ones, run: ADD TRANDATA {} ALLCOLS",
+                    route.source->name.text()));
+  }
+  return key;
+}
+
+// A declared key, else the target's first key whose old values the source logs, else whatever the source logs.
+void choose_key(Route& route, const TableStatement& statement) {
+  const auto& columns = route.source->columns;
+  route.key = declared_key(route, statement);
+  for (const auto& target_key : route.target->keys) {
+    std::vector<std::size_t> key;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const bool eligible = route.key.empty() ? columns[i].logged : contains(route.key, i);
+      if (eligible && contains(target_key, route.columns[i])) key.push_back(i);
+    }
+    if (key.size() != target_key.size()) continue;
+    if (route.key.empty()) route.key = key;
+    route.key_is_unique = true;
+    break;
+  }
+  if (route.key.empty() && !route.source->full_images) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].logged) route.key.push_back(i);
+    }
+  }
+  std::ranges::sort(route.key);
+}
+
+std::string describe_key(const Route& route) {
+  if (route.key.empty()) return "by all columns";
+  std::vector<std::string> names;
+  names.reserve(route.key.size());
+  for (const std::size_t column : route.key) names.push_back(display_name(route.target_column(column).name));
+  return fmt::format("by ({}){}", fmt::join(names, ", "),
+                     route.key_is_unique ? "" : ", row by row, since no unique index has these columns");
+}
+
+}  // namespace
+
+std::span<const Route> Mapping::routes(const TableDef& table) {
+  auto known = routes_.find(&table);
+  if (known == routes_.end()) known = routes_.emplace(&table, resolve(table)).first;
+  return known->second;
+}
+
+std::vector<Route> Mapping::resolve(const TableDef& table) {
+  std::vector<Route> routes;
+  for (const TableStatement* statement : parameters_.statements_for(table)) {
+    Route route{.source = &table, .truncates = statement->truncates};
+    find_target(route, *statement);
+    if (std::ranges::any_of(routes, [&](const Route& earlier) { return earlier.target->id == route.target->id; })) {
+      continue;
+    }
+    pair_columns(route);
+    choose_key(route, *statement);
+    target_.check_route(route);
+    route.counts = &monitor_.counts_for(table.name, route.target->name);
+    log::info("{}: {} goes to {}, {}", statement->place, table.name.text(), route.target->name.text(),
+              describe_key(route));
+    routes.push_back(std::move(route));
+  }
+  if (routes.empty()) log::info("{} is not mapped, so its changes are passed over", table.name.text());
+  return routes;
+}
+
+// A partition goes to its namesake if the target has one, and else through the table that it is a partition of.
+void Mapping::find_target(Route& route, const TableStatement& statement) {
+  const TableDef& table = *route.source;
+  std::optional<TableName> wanted;
+  for (const TableName& name : table.names()) {
+    if (route.target || !statement.source.matches(name)) continue;
+    const TableName resolved = statement.target->resolve(name);
+    wanted = wanted.value_or(resolved);
+    route.target = target_.describe(resolved);
+    if (!route.target || name == table.name) continue;
+    const auto namesake = target_.describe({resolved.schema, table.name.table});
+    route.shares_target = !namesake || !contains(namesake->parents, resolved);
+    if (!route.shares_target) route.target = namesake;
+  }
+  if (!route.target) {
+    throw Error(kTableMismatch, fmt::format("the target has no table {}", wanted->text()),
+                fmt::format("{} maps {} to it.", statement.place, table.name.text()), kSchemaChanges);
+  }
+  route.shares_target |= !statement.target->keeps_apart(statement.source) ||
+                         std::ranges::any_of(parameters_.statements, [&](const TableStatement& other) {
+                           return other.target->matches(route.target->name) && !other.source.matches(table);
+                         });
+}
+
+}  // namespace cairn::replicat

@@ -1,0 +1,23 @@
+// The checkpoint table: one row per Replicat, moved in the same transaction as the changes.
+#pragma once
+
+#include "common/postgres/connection.h"
+#include "replicat/target.h"
+
+namespace cairn::replicat {
+
+struct ClaimedCheckpoint {
+  CheckpointKey key;
+  std::int64_t epoch = 0;
+};
+
+void create_checkpoint_table(postgres::Connection& connection, const TableName& table);
+void drop_checkpoint_table(postgres::Connection& connection, const TableName& table, bool force);
+void erase_checkpoint(postgres::Connection& connection, const CheckpointKey& key);
+
+ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim& claim);
+Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckpoint& claimed);
+// Takes four int8s: the transaction expected, then the new transaction, CSN and commit time. It must affect one row.
+std::string move_checkpoint_sql(const ClaimedCheckpoint& claimed);
+
+}  // namespace cairn::replicat

@@ -1,0 +1,268 @@
+#include "replicat/postgres/session.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "common/postgres/sql.h"
+#include "common/random.h"
+#include "common/text.h"
+#include "replicat/postgres/catalog.h"
+#include "replicat/postgres/pipeline.h"
+#include "replicat/postgres/statements.h"
+
+namespace cairn::replicat {
+namespace {
+
+using namespace std::string_view_literals;
+
+// COPY costs two round trips of its own, since it cannot be pipelined.
+constexpr std::size_t kCopyFromRows = 500;
+constexpr std::size_t kCopyPieceBytes = 64 << 10;
+constexpr std::size_t kScanFromRows = 4;
+// Each costs the server memory.
+constexpr std::size_t kMostStatements = 8000;
+
+// Every row statement is a key lookup, whatever the statistics say. A deadlock is how a dependency between
+// batches that keys do not reveal comes to light, so it should be noticed soon. The trail is purged behind commits,
+// so they must be durable.
+constexpr const char* kSessionSettings = R"(
+  set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set enable_bitmapscan = off;
+  set enable_hashjoin = off; set enable_mergejoin = off; set enable_memoize = off;
+  set max_parallel_workers_per_gather = 0; 
+  select set_config('deadlock_timeout', '100ms', false) where has_parameter_privilege('deadlock_timeout', 'set');
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off')";
+
+constexpr const char* kRenewTicket = "select pg_advisory_unlock_all(), pg_advisory_lock($1::int8)";
+
+std::string planner_switch(bool scan) {
+  return fmt::format(
+      "select set_config('enable_seqscan', '{0}', true), set_config('enable_hashjoin', '{0}', true),"
+      " set_config('enable_nestloop', '{1}', true)",
+      scan, !scan);
+}
+
+class PostgresSession : public TargetSession {
+ public:
+  PostgresSession(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint)
+      : connection_(endpoint, checkpoint.key.session_name()), move_checkpoint_{move_checkpoint_sql(checkpoint)} {
+    enter_replica_mode(connection_);
+    connection_.execute(kSessionSettings);
+    renew_ticket();
+  }
+
+  Ticket ticket() const override { return Ticket{ticket_}; }
+
+  void begin() override {
+    if (statements_.size() > kMostStatements) forget_statements();
+    pipeline_.run(begin_);
+  }
+
+  void wait_for(Ticket ticket) override {
+    pipeline_.run(wait_, encoder_.bind_integers({static_cast<std::int64_t>(ticket)}));
+  }
+
+  // All deletes come first, because a row that changes partition may reach one target table by two routes.
+  void apply(std::span<const NetChanges> tables) override {
+    for (const NetChanges& table : tables) remove(*table.route, table.deletes);
+    for (const NetChanges& table : tables) update(*table.route, table.updates);
+    for (const NetChanges& table : tables) insert(*table.route, table.inserts);
+  }
+
+  void apply_in_order(std::span<const RoutedChange* const> changes) override {
+    for (const RoutedChange* change : changes) {
+      const Route& route = *change->route;
+      const NetChange row{change->operation == Operation::insert ? Row{} : change->locator(), change->after};
+      if (change->operation == Operation::update) {
+        update_one(route, row, change);
+      } else {
+        run_one({&route, change->operation == Operation::insert ? Verb::insert : Verb::remove}, row,
+                {&route, change, 1});
+      }
+    }
+  }
+
+  // A foreign key from a table outside the list blocks TRUNCATE even in replica mode, but not DELETE.
+  void truncate(std::span<const Route* const> routes) override {
+    std::vector<std::string> names;
+    std::vector<std::uint64_t> oids;
+    for (const Route* route : routes) {
+      names.push_back(table_reference(*route));
+      oids.push_back(route->target->id);
+    }
+    postgres::Connection& connection = pipeline_.direct();
+    const bool referenced = !connection
+                                 .query(R"(
+        select from pg_constraint where contype = 'f' and confrelid = any ($1) and conrelid <> all ($1))",
+                                        {fmt::format("{{{}}}", fmt::join(oids, ","))})
+                                 .empty();
+    const std::string sql = referenced ? fmt::format("delete from {}", fmt::join(names, "; delete from "))
+                                       : fmt::format("truncate {}", fmt::join(names, ", "));
+    try {
+      connection.execute(sql);
+    } catch (const postgres::ServerError& error) {
+      throw refused({routes.front(), nullptr, sql}, error, false);
+    }
+  }
+
+  void flush() override { pipeline_.flush(); }
+
+  // The counts are read before COMMIT is sent. The ticket is given up right behind it, without another round trip.
+  void commit(std::uint64_t from, const Commit& to) override {
+    pipeline_.run(move_checkpoint_,
+                  encoder_.bind_integers({static_cast<std::int64_t>(from), static_cast<std::int64_t>(to.transaction),
+                                          static_cast<std::int64_t>(to.csn), static_cast<std::int64_t>(to.time)}),
+                  {.rows = 1});
+    pipeline_.flush();
+    pipeline_.run(commit_);
+    renew_ticket();
+  }
+
+  void roll_back() override {
+    pipeline_.direct().execute("rollback");
+    renew_ticket();
+  }
+
+  void interrupt() override { connection_.interrupt(); }
+
+ private:
+  struct Statement : Prepared {
+    std::vector<Slot> slots;
+  };
+
+  void renew_ticket() {
+    pipeline_.run(renew_, encoder_.bind_integers({++ticket_}));
+    pipeline_.flush();
+  }
+
+  void forget_statements() {
+    pipeline_.direct().execute("deallocate all");
+    statements_.clear();
+    for (Prepared* own : {&begin_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
+      own->name.clear();
+    }
+  }
+
+  Statement& statement(const Shape& shape) {
+    auto known = statements_.find(shape);
+    if (known == statements_.end()) {
+      auto [sql, slots] = build_statement(shape);
+      known = statements_.emplace(shape, Statement{{std::move(sql)}, std::move(slots)}).first;
+    }
+    return known->second;
+  }
+
+  void run_one(const Shape& shape, const NetChange& row, const Expectation& expectation) {
+    Statement& found = statement(shape);
+    pipeline_.run(found, encoder_.bind_row(*shape.route, found.slots, row.before, row.after), expectation);
+  }
+
+  // Without a unique index, only a count for each row proves that each key found exactly one.
+  void run_set(Shape shape, std::span<const NetChange> rows) {
+    const Route& route = *shape.route;
+    shape.many = rows.size() > 1 && (route.key_is_unique || (shape.verb == Verb::insert && has_values(route)));
+    if (shape.many) {
+      Statement& found = statement(shape);
+      pipeline_.run(found, encoder_.bind_arrays(route, found.slots, rows), {&route, nullptr, rows.size()});
+      return;
+    }
+    for (const NetChange& row : rows) run_one(shape, row, {&route, nullptr, 1});
+  }
+
+  static bool has_values(const Route& route) {
+    return std::ranges::any_of(route.columns,
+                               [&](std::size_t place) { return !route.target->columns[place].generated; });
+  }
+
+  void remove(const Route& route, std::span<const NetChange> rows) {
+    if (!route.key.empty() || rows.size() < kScanFromRows || postgres_table(route).has_selective_index ||
+        !has_values(route)) {
+      return run_set({&route, Verb::remove}, rows);
+    }
+    const Statement& scan = statement({&route, Verb::remove, true});
+    pipeline_.run(start_scans_);
+    pipeline_.run_once(scan, encoder_.bind_arrays(route, scan.slots, rows), {&route, nullptr, rows.size()});
+    pipeline_.run(end_scans_);
+  }
+
+  // Unchanged values stay as they are, and so does a key that keeps its value.
+  static void find_assigned(const Route& route, const NetChange& row, bool key_changes, std::string& assigned) {
+    assigned.clear();
+    for (ByteReader values(row.after); !values.empty();) assigned += take_value(values).unchanged() ? '0' : '1';
+    if (key_changes) return;
+    for (const std::size_t column : route.key) assigned[column] = '0';
+  }
+
+  void update(const Route& route, std::span<const NetChange> rows) {
+    std::map<std::string, std::vector<NetChange>> sets;
+    std::string assigned;
+    for (const NetChange& row : rows) {
+      find_assigned(route, row, row.old_key != row.new_key, assigned);
+      sets[assigned].push_back(row);
+    }
+    for (const auto& [columns, set] : sets) run_set({&route, Verb::update, false, columns}, set);
+  }
+
+  void update_one(const Route& route, const NetChange& row, const RoutedChange* change) {
+    Shape shape{&route, Verb::update};
+    find_assigned(route, row, !change->before.empty() || route.target->observed, shape.assigned);
+    bool may_replace = false;
+    for (std::size_t column = 0; column < route.columns.size(); ++column) {
+      may_replace |= shape.assigned[column] == '1' && route.target_column(column).immutable;
+    }
+    if (may_replace) {
+      run_one(shape, row, {&route, change, std::nullopt, true});
+      shape.verb = Verb::replace;
+    }
+    run_one(shape, row, {&route, change, 1});
+  }
+
+  void insert(const Route& route, std::span<const NetChange> rows) {
+    if (rows.size() < kCopyFromRows || !has_values(route)) return run_set({&route, Verb::insert}, rows);
+    const Statement& copy = statement({&route, Verb::copy, true});
+    const bool binary = RowEncoder::can_copy_binary(route, copy.slots);
+    auto row = rows.begin();
+    pipeline_.copy(copy.sql, {&route, nullptr, rows.size()}, [&](std::string& piece) {
+      if (binary && row == rows.begin()) piece += "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"sv;
+      for (; row != rows.end() && piece.size() < kCopyPieceBytes; ++row) {
+        encoder_.append_copy_row(piece, route, copy.slots, binary, row->after);
+      }
+      if (binary && row == rows.end()) put_fixed<std::int16_t>(piece, -1);
+      return row != rows.end();
+    });
+  }
+
+  postgres::Connection connection_;
+  Pipeline pipeline_{connection_};
+  RowEncoder encoder_;
+  std::map<Shape, Statement> statements_;
+  std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
+
+  Prepared begin_{"begin"};
+  Prepared commit_{"commit"};
+  Prepared wait_{"select pg_advisory_xact_lock_shared($1::int8)"};
+  Prepared renew_{kRenewTicket};
+  Prepared move_checkpoint_;
+  Prepared start_scans_{planner_switch(true)};
+  Prepared end_scans_{planner_switch(false)};
+};
+
+}  // namespace
+
+void enter_replica_mode(postgres::Connection& connection) {
+  try {
+    connection.execute("set session_replication_role = replica");
+  } catch (const postgres::ServerError& error) {
+    if (error.code != kPrivilege) throw;
+    const std::string role = display_name(connection.user());
+    throw Error(kPrivilege, fmt::format("role {} may not set session_replication_role on the target", role),
+                "Without it, triggers and cascades would fire a second time.",
+                fmt::format("As a superuser, run: GRANT SET ON PARAMETER session_replication_role TO {};", role));
+  }
+}
+
+std::unique_ptr<TargetSession> open_postgres_session(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint) {
+  return std::make_unique<PostgresSession>(endpoint, checkpoint);
+}
+
+}  // namespace cairn::replicat

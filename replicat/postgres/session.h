@@ -1,0 +1,13 @@
+// One worker's connection to a PostgreSQL target.
+#pragma once
+
+#include "replicat/postgres/checkpoint.h"
+
+namespace cairn::replicat {
+
+// Stops ordinary triggers, rules and foreign-key actions, whose effects arrive from the source as rows.
+void enter_replica_mode(postgres::Connection& connection);
+
+std::unique_ptr<TargetSession> open_postgres_session(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint);
+
+}  // namespace cairn::replicat

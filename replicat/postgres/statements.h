@@ -1,0 +1,38 @@
+// The SQL that applies changes. A statement for many rows takes one array per column.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "replicat/postgres/encoding.h"
+
+namespace cairn::replicat {
+
+enum class Verb : char {
+  insert,
+  copy,
+  update,   // matches only if no immutable column changes
+  replace,  // a delete and an insert; matches only if one does
+  remove,
+};
+
+struct Shape {
+  const Route* route = nullptr;
+  Verb verb{};
+  bool many = false;
+  std::string assigned;  // for an update: per source column, '1' if it gets a value
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct RowStatement {
+  std::string sql;
+  std::vector<Slot> slots;
+};
+
+RowStatement build_statement(const Shape& shape);
+
+// The table as DML names it, without the tables that inherit from it.
+std::string table_reference(const Route& route);
+
+}  // namespace cairn::replicat

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "common/postgres/sql.h"
+#include "replicat/postgres/catalog.h"
+#include "replicat/postgres/engine.h"
+#include "replicat/postgres/session.h"
+
+namespace cairn::replicat {
+namespace {
+
+class PostgresTarget : public Target {
+ public:
+  PostgresTarget(const Endpoint& endpoint, const std::string& session_name)
+      : endpoint_(endpoint), connection_(endpoint, session_name), catalog_(connection_) {}
+
+  std::string instance() override { return postgres::instance_of(connection_); }
+
+  void check_apply() override {
+    if (connection_.execute("select pg_is_in_recovery()").front().flag(0)) {
+      throw Error(kServerBusy, "the target is a standby", "", "Promote it, or give the primary's address.");
+    }
+    enter_replica_mode(connection_);
+  }
+
+  std::shared_ptr<const TargetTable> describe(const TableName& name) override { return catalog_.describe(name); }
+  void check_route(const Route& route) override { catalog_.check_route(route); }
+
+  void create_checkpoint_table(const TableName& table) override {
+    replicat::create_checkpoint_table(connection_, table);
+  }
+  void drop_checkpoint_table(const TableName& table, bool force) override {
+    replicat::drop_checkpoint_table(connection_, table, force);
+  }
+  void erase_checkpoint(const CheckpointKey& key) override { replicat::erase_checkpoint(connection_, key); }
+
+  Checkpoint claim(const Claim& claim) override {
+    claimed_ = claim_checkpoint(connection_, claim);
+    return read_checkpoint();
+  }
+  Checkpoint read_checkpoint() override { return replicat::read_checkpoint(connection_, claimed_.value()); }
+  std::unique_ptr<TargetSession> open_session() override { return open_postgres_session(endpoint_, claimed_.value()); }
+
+  void interrupt() override { connection_.interrupt(); }
+
+ private:
+  Endpoint endpoint_;
+  postgres::Connection connection_;
+  TargetCatalog catalog_;
+  std::optional<ClaimedCheckpoint> claimed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_postgres_target(const Endpoint& endpoint, const std::string& session_name) {
+  return std::make_unique<PostgresTarget>(endpoint, session_name);
+}
+
+}  // namespace cairn::replicat

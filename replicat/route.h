@@ -1,0 +1,52 @@
+// How one version of a source table reaches one target table.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/process/status.h"
+#include "common/table.h"
+
+namespace cairn::replicat {
+
+struct TargetColumn {
+  std::string name;
+  ColumnType type;
+  bool nullable = true;
+  bool generated = false;  // the target computes it
+  bool immutable = false;  // it can be inserted but not updated
+};
+
+// An engine extends this with what its statements need.
+struct TargetTable {
+  virtual ~TargetTable() = default;
+
+  std::uint64_t id = 0;
+  TableName name;
+  std::vector<TableName> parents;
+  std::vector<TargetColumn> columns;
+  std::vector<std::vector<std::size_t>> keys;  // those that can find a row, the primary key first
+  std::size_t unique_constraints = 0;          // all that are enforced row by row, keys or not
+  bool observed = false;                       // a trigger or rule sees each change
+};
+
+struct Route {
+  const TableDef* source = nullptr;
+  std::shared_ptr<const TargetTable> target;
+  std::vector<std::size_t> columns;  // for each source column, its place in the target
+  std::vector<std::size_t> key;      // source columns, ascending; empty when all columns identify a row
+
+  bool key_is_unique = false;  // the target enforces it
+  bool fills_row = false;      // the target has no columns of its own, so a delete and an insert equal an update
+  bool shares_target = false;  // other source tables feed the target too
+  bool truncates = true;
+  OperationCounts* counts = nullptr;
+
+  const TargetColumn& target_column(std::size_t source_column) const { return target->columns[columns[source_column]]; }
+  // Rows can depend on each other through values that are not in the key.
+  bool has_hidden_dependencies() const { return target->unique_constraints > (key_is_unique ? 1U : 0U); }
+};
+
+}  // namespace cairn::replicat

@@ -1,0 +1,97 @@
+// The seam between Replicat and a kind of target database.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "common/deployment/group.h"
+#include "common/endpoint.h"
+#include "replicat/batch.h"
+
+namespace cairn::replicat {
+
+struct CheckpointKey {
+  TableName table;
+  std::string replicat;
+  std::uint64_t id = 0;
+
+  // What the Replicat's connections call themselves.
+  std::string session_name() const;
+};
+
+CheckpointKey checkpoint_key(const Group& group);
+
+struct Checkpoint {
+  std::uint64_t incarnation = 0;  // of the trail
+  Commit last;
+};
+
+struct Claim {
+  CheckpointKey key;
+  std::uint64_t owner = 0;        // this process
+  bool takes_over = true;         // false on a reconnection, which must not fence a newer process
+  bool may_create = false;        // the Replicat has never had a checkpoint
+  std::uint64_t incarnation = 0;  // for a new checkpoint
+};
+
+// Held by a session until its current or next transaction has ended, one way or the other.
+enum class Ticket : std::int64_t {};
+
+// One worker's connection. Work may be queued until flush() or commit(), so any call can throw for an earlier one,
+// and the rows must live until then. A change that fails or does not affect exactly its row throws a Rejection.
+class TargetSession {
+ public:
+  virtual ~TargetSession() = default;
+
+  virtual Ticket ticket() const = 0;
+  virtual void begin() = 0;
+  // What follows runs after the ticket is given up. The wait is visible to the target's deadlock detector.
+  virtual void wait_for(Ticket ticket) = 0;
+  virtual void apply(std::span<const NetChanges> tables) = 0;
+  virtual void apply_in_order(std::span<const RoutedChange* const> changes) = 0;
+  virtual void truncate(std::span<const Route* const> routes) = 0;
+  virtual void flush() = 0;
+  // Moves the checkpoint and commits durably. Fails unless the checkpoint was at `from` and still claimed.
+  virtual void commit(std::uint64_t from, const Commit& to) = 0;
+  virtual void roll_back() = 0;
+  // Any thread may call it. Every call fails from then on.
+  virtual void interrupt() = 0;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // Equal for two connections to one running database.
+  virtual std::string instance() = 0;
+  // Throws, with the fix, unless this login may apply changes.
+  virtual void check_apply() = 0;
+  // Null if there is no such table.
+  virtual std::shared_ptr<const TargetTable> describe(const TableName& name) = 0;
+  // Throws, with the fix, if the route could lose part of a value or lacks a privilege.
+  virtual void check_route(const Route& route) = 0;
+
+  virtual void create_checkpoint_table(const TableName& table) = 0;
+  // Refuses while it holds a checkpoint, unless forced.
+  virtual void drop_checkpoint_table(const TableName& table, bool force) = 0;
+  virtual void erase_checkpoint(const CheckpointKey& key) = 0;
+
+  // Raises the epoch, so that no older connection can commit, and returns where they got to.
+  virtual Checkpoint claim(const Claim& claim) = 0;
+  // These two need a claim.
+  virtual Checkpoint read_checkpoint() = 0;
+  virtual std::unique_ptr<TargetSession> open_session() = 0;
+
+  // Any thread may call it. Sessions are not affected.
+  virtual void interrupt() = 0;
+};
+
+struct TargetEngine {
+  std::string_view name;
+  std::unique_ptr<Target> (*open)(const Endpoint&, const std::string& session_name);
+};
+
+const TargetEngine& target_engine(const Endpoint& endpoint);
+
+}  // namespace cairn::replicat
