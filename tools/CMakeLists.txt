@@ -1,0 +1,24 @@
+cairn_folder(tools
+  admin/flows.cpp
+  admin/groups.cpp
+  admin/health.cpp
+  admin/processes.cpp
+  admin/sources.cpp
+  admin/wait.cpp
+  cli/status.cpp
+  logdump/dump.cpp
+  logdump/print.cpp
+  shell/commands.cpp
+  shell/define.cpp
+  shell/info.cpp
+  shell/prompt.cpp
+  shell/shell.cpp)
+target_link_libraries(cairn_tools PUBLIC cairn_extract cairn_replicat PRIVATE PkgConfig::libedit)
+
+add_executable(cairn cli/main.cpp)
+target_link_libraries(cairn PRIVATE cairn_tools CLI11::CLI11)
+add_dependencies(cairn cairn-extract cairn-replicat)
+
+add_executable(cairn-logdump logdump/main.cpp)
+target_link_libraries(cairn-logdump PRIVATE cairn_tools CLI11::CLI11)
+

@@ -1,0 +1,120 @@
+#include "tools/admin/groups.h"
+
+#include "common/language/parameters.h"
+#include "common/log.h"
+#include "common/random.h"
+#include "tools/admin/processes.h"
+#include "tools/admin/sources.h"
+#include "trail/retention.h"
+
+namespace cairn::admin {
+namespace {
+
+Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind) {
+  if (const auto existing = find_group(deployment, name)) {
+    throw Error(kAlreadyExists, fmt::format("{} exists already", existing->title()), "",
+                fmt::format("Choose another name, or run: DELETE {} {}", kind_keyword(existing->kind), name));
+  }
+  return {name, kind, random_id()};
+}
+
+void erase_checkpoint(const Deployment& deployment, const Group& group, bool force) {
+  const auto reader = trail::find_reader(trail_named(deployment, group.trail), group.name);
+  const bool ever_ran = exists(deployment.process_file(group.name, "status"));
+  if (!ever_ran) return;
+  try {
+    const Endpoint endpoint = CredentialStore(deployment).find(*read_parameters(deployment, group).login);
+    open_target(endpoint)->erase_checkpoint(replicat::checkpoint_key(group));
+  } catch (const Error& error) {
+    if (!reader || !reader->has_checkpoint) return;  // it never got as far as its target
+    if (!force) throw;
+    log::warning("{}'s row in {} stays on the target: {}", group.title(), group.checkpoint_table.text(), error.what());
+  }
+}
+
+}  // namespace
+
+trail::Trail trail_named(const Deployment& deployment, const std::string& name) {
+  return {deployment.trail_folder(), name};
+}
+
+std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint) {
+  return replicat::target_engine(endpoint).open(endpoint, "cairn");
+}
+
+void add_extract(const Deployment& deployment, const std::string& name, bool begin_now) {
+  Group group = new_group(deployment, name, GroupKind::extract);
+  if (begin_now && find_registration(deployment, name)) {
+    const Registration registration = load_registration(deployment, name);
+    const auto source = open_source(deployment, registration.login);
+    capture_new_tables(deployment, name, *source);
+    group.after_csn = source->current_csn();
+  }
+  save_group(deployment, group);
+}
+
+void add_trail(const Deployment& deployment, const std::string& name, const std::string& extract,
+               std::optional<std::uint32_t> megabytes) {
+  Group group = load_group(deployment, extract);
+  if (group.kind != GroupKind::extract) throw Error(kWrongState, fmt::format("{} writes no trail", group.title()));
+  for (const Group& other : load_groups(deployment)) {
+    if (other.kind != GroupKind::extract || other.trail.empty() || (other.trail != name && other.name != extract))
+      continue;
+    throw Error(kAlreadyExists, fmt::format("{} writes trail {} already", other.title(), other.trail), "",
+                "A trail has one Extract, and an Extract one trail. Any number of Replicats can read it.");
+  }
+  const trail::Trail trail = trail_named(deployment, name);
+  if (!trail.exists()) trail.create();
+  group.trail = name;
+  group.segment_megabytes = megabytes.value_or(group.segment_megabytes);
+  save_group(deployment, group);
+}
+
+void add_replicat(const Deployment& deployment, const std::string& name, const std::string& trail_name,
+                  const std::optional<TableName>& checkpoint_table) {
+  Group group = new_group(deployment, name, GroupKind::replicat);
+  const trail::Trail trail = trail_named(deployment, trail_name);
+  if (!trail.exists()) {
+    throw Error(kNotFound, fmt::format("there is no trail {}", trail_name), "",
+                fmt::format("Create it with: ADD EXTTRAIL {}, EXTRACT name", trail_name));
+  }
+  group.trail = trail_name;
+  group.checkpoint_table = checkpoint_table.value_or(group.checkpoint_table);
+  trail::save_reader(trail, name, {});
+  save_group(deployment, group);
+}
+
+void set_after_csn(const Deployment& deployment, Group replicat, Csn csn) {
+  require_stopped(deployment, replicat);
+  if (const Csn applied = read_status(deployment, replicat.name).last.csn; applied > csn) {
+    log::warning("{} has applied up to CSN {} already, and goes on from there", replicat.title(), format_csn(applied));
+  }
+  replicat.after_csn = csn;
+  save_group(deployment, replicat);
+}
+
+void delete_group(const Deployment& deployment, const Group& group, bool force) {
+  require_stopped(deployment, group);
+  if (group.kind == GroupKind::extract) {
+    unregister_extract(deployment, group.name, force);
+  } else {
+    erase_checkpoint(deployment, group, force);
+    trail::erase_reader(trail_named(deployment, group.trail), group.name);
+  }
+  for (const char* kind : {"status", "socket", "lock"}) remove(deployment.process_file(group.name, kind));
+  remove_all(deployment.spool_folder(group.name));
+  erase_group(deployment, group.name);
+}
+
+void delete_trail(const Deployment& deployment, const std::string& name) {
+  for (const Group& group : load_groups(deployment)) {
+    if (group.trail != name) continue;
+    throw Error(kWrongState, fmt::format("{} uses trail {}", group.title(), name), "",
+                fmt::format("First run: DELETE {} {}", kind_keyword(group.kind), group.name));
+  }
+  const trail::Trail trail = trail_named(deployment, name);
+  if (!trail.exists()) throw Error(kNotFound, fmt::format("there is no trail {}", name));
+  trail.destroy();
+}
+
+}  // namespace cairn::admin

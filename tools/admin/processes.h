@@ -1,0 +1,26 @@
+// Starting and stopping the groups' processes.
+#pragma once
+
+#include <vector>
+
+#include "common/deployment/group.h"
+#include "common/process/status.h"
+
+namespace cairn::admin {
+
+// The folder that holds this program, and with it the others.
+Path program_folder();
+
+// Starts those that are not running, and returns when each is working or waiting for its database.
+// Throws the error of one that abends. Returns the groups that it started.
+std::vector<Group> start_groups(const Deployment& deployment, const std::vector<Group>& groups);
+// Returns the groups that were running.
+std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups);
+// Runs them as children until one ends or a signal arrives. Returns whether all ended cleanly.
+bool run_in_foreground(const Deployment& deployment, const std::vector<Group>& groups);
+
+void require_stopped(const Deployment& deployment, const Group& group);
+// The group's own error, with where to read more.
+Error abend_error(const Deployment& deployment, const Group& group, const ProcessStatus& status);
+
+}  // namespace cairn::admin

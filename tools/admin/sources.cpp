@@ -1,0 +1,179 @@
+#include "tools/admin/sources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/language/scanner.h"
+#include "common/log.h"
+#include "common/random.h"
+#include "tools/admin/processes.h"
+
+namespace cairn::admin {
+namespace {
+
+using extract::SourceSetup;
+using extract::SourceTable;
+
+constexpr std::size_t kTablesListed = 20;
+
+// The random part keeps deployments apart.
+std::string new_slot_name(std::string extract) {
+  std::ranges::replace(extract, '-', '_');
+  return fmt::format("cairn_{}_{:08x}", extract, static_cast<std::uint32_t>(random_id()));
+}
+
+std::vector<SourceTable> wanted_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
+  std::optional<Parameters> parameters;
+  if (exists(deployment.parameter_file(extract))) {
+    parameters = read_parameters(deployment, {extract, GroupKind::extract});
+  }
+  auto tables = source.tables();
+  std::erase_if(tables, [&](const SourceTable& table) {
+    return parameters ? !parameters->tables.contains(table.def) : !table.has_trandata;
+  });
+  return tables;
+}
+
+std::vector<TableId> logged_ids(const std::vector<SourceTable>& tables) {
+  std::vector<TableId> ids;
+  for (const SourceTable& table : tables) {
+    if (table.in_log) ids.push_back(table.def.id);
+  }
+  return ids;
+}
+
+std::vector<TableName> names_of(const std::vector<TableDef>& tables) {
+  std::vector<TableName> names(tables.size());
+  std::ranges::transform(tables, names.begin(), &TableDef::name);
+  return names;
+}
+
+}  // namespace
+
+std::unique_ptr<SourceSetup> open_source(const Endpoint& endpoint) {
+  return extract::source_engine(endpoint).open_setup(endpoint);
+}
+
+std::unique_ptr<SourceSetup> open_source(const Deployment& deployment, const Alias& login) {
+  return open_source(CredentialStore(deployment).find(login));
+}
+
+std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login) {
+  if (const auto earlier = find_registration(deployment, extract); earlier && earlier->csn) {
+    throw Error(kAlreadyExists, fmt::format("Extract {} is registered already", extract), "",
+                fmt::format("To give up its place in the log, run: UNREGISTER EXTRACT {} DATABASE", extract));
+  }
+  unregister_extract(deployment, extract, false);  // what an interrupted attempt left
+  const auto source = open_source(deployment, login);
+  source->check_capture();
+  const auto tables = logged_ids(wanted_tables(deployment, extract, *source));
+
+  // Saved first, so that the slot is never without a record that leads to it.
+  Registration registration{login, new_slot_name(extract)};
+  save_registration(deployment, extract, registration);
+  try {
+    registration.csn = source->create_slot(registration.slot, tables);
+  } catch (const Error&) {
+    unregister_extract(deployment, extract, true);
+    throw;
+  }
+  save_registration(deployment, extract, registration);
+  return tables.size();
+}
+
+void unregister_extract(const Deployment& deployment, const std::string& extract, bool force) {
+  const auto registration = find_registration(deployment, extract);
+  if (!registration) return;
+  if (const auto group = find_group(deployment, extract)) require_stopped(deployment, *group);
+  try {
+    open_source(deployment, registration->login)->drop_slot(registration->slot);
+  } catch (const Error& error) {
+    if (!force) throw;
+    log::warning(
+        "could not clean the source: {}\nIf it still exists, it keeps its log until you drop the slot and the "
+        "publication named {}.",
+        error.what(), registration->slot);
+  }
+  erase_registration(deployment, extract);
+}
+
+Coverage check_coverage(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
+  auto wanted = wanted_tables(deployment, extract, source);
+  const auto ids = source.captured(load_registration(deployment, extract).slot);
+  const std::set<TableId> captured(ids.begin(), ids.end());
+  Coverage coverage;
+  for (SourceTable& table : wanted) {
+    if (!table.in_log) {
+      coverage.not_in_log.push_back(table.def.name);
+    } else if (!captured.contains(table.def.id)) {
+      coverage.uncaptured.push_back(std::move(table.def));
+    }
+  }
+  return coverage;
+}
+
+Error not_captured(const std::string& extract, const std::vector<TableDef>& tables) {
+  return {
+      kNotCaptured, fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(tables))),
+      "A table that is created after its flow matches it, but does not join it by itself.",
+      fmt::format("While nothing writes to it, copy the table to the target; then, in the shell after DBLOGIN to the "
+                  "source, run ADD TRANDATA {0}. Or leave it out with TABLEEXCLUDE {0} in the Extract's parameters.",
+                  tables.front().name.text())};
+}
+
+std::vector<TableDef> capture_new_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source,
+                                         const NamePattern* only) {
+  auto tables = check_coverage(deployment, extract, source).uncaptured;
+  std::erase_if(tables, [&](const TableDef& table) { return only != nullptr && !only->matches(table); });
+  if (tables.empty()) return tables;
+  std::vector<TableId> ids(tables.size());
+  std::ranges::transform(tables, ids.begin(), &TableDef::id);
+  source.add_tables(load_registration(deployment, extract).slot, ids);
+  log::warning("Extract {} captures {} from now on, and none of the changes made before", extract,
+               list_tables(names_of(tables)));
+  return tables;
+}
+
+std::vector<SourceTable> matching_tables(SourceSetup& source, const NamePattern& pattern) {
+  auto tables = source.tables();
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const SourceTable& table : tables) names.push_back(table.def.name.text());
+  std::erase_if(tables, [&](const SourceTable& table) { return !pattern.matches(table.def); });
+  if (!tables.empty()) return tables;
+  const std::vector<std::string_view> views(names.begin(), names.end());
+  throw Error(kNotFound, fmt::format("no table on the source matches {}", pattern.text()),
+              views.empty() ? "It has no tables." : fmt::format("The nearest is {}.", nearest(pattern.text(), views)),
+              "Check the database and the spelling. A name with capitals needs double quotes.");
+}
+
+std::size_t add_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern,
+                         bool all_columns) {
+  const auto source = open_source(deployment, login);
+  const auto tables = logged_ids(matching_tables(*source, pattern));
+  source->add_trandata(tables, all_columns);
+  for (const std::string& extract : deployment.defined_names("registration")) {
+    const auto registration = find_registration(deployment, extract);
+    if (!registration->csn || source->slot_state(registration->slot).lost) continue;  // or on another source
+    capture_new_tables(deployment, extract, *source, &pattern);
+  }
+  return tables.size();
+}
+
+std::size_t delete_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern) {
+  const auto source = open_source(deployment, login);
+  const auto tables = logged_ids(matching_tables(*source, pattern));
+  source->remove_trandata(tables);
+  return tables.size();
+}
+
+std::string list_tables(const std::vector<TableName>& tables) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(tables.size(), kTablesListed); ++i) names.push_back(tables[i].text());
+  const std::size_t more = tables.size() - names.size();
+  return fmt::format("{}{}", fmt::join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+}  // namespace cairn::admin

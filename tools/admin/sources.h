@@ -1,0 +1,45 @@
+// What a source captures: registrations and logged tables. Callers of those that change it hold the deployment's lock.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/language/parameters.h"
+#include "extract/source.h"
+
+namespace cairn::admin {
+
+std::unique_ptr<extract::SourceSetup> open_source(const Endpoint& endpoint);
+std::unique_ptr<extract::SourceSetup> open_source(const Deployment& deployment, const Alias& login);
+
+// Captures the tables of the Extract's parameter file, or without one those that have TRANDATA.
+// Returns their number. After a failure nothing is left behind.
+std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login);
+// With `force`, a source that cannot be reached is only reported.
+void unregister_extract(const Deployment& deployment, const std::string& extract, bool force);
+
+// Tables that an Extract should capture, and does not.
+struct Coverage {
+  std::vector<TableDef> uncaptured;
+  std::vector<TableName> not_in_log;
+};
+
+Coverage check_coverage(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source);
+// The error that names them, with the fix.
+Error not_captured(const std::string& extract, const std::vector<TableDef>& tables);
+// Returns the tables added.
+std::vector<TableDef> capture_new_tables(const Deployment& deployment, const std::string& extract,
+                                         extract::SourceSetup& source, const NamePattern* only = nullptr);
+
+// Throws if there are none.
+std::vector<extract::SourceTable> matching_tables(extract::SourceSetup& source, const NamePattern& pattern);
+// Also adds the tables to every Extract on this source that wants them. Returns their number.
+std::size_t add_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern,
+                         bool all_columns);
+std::size_t delete_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern);
+
+// "a.b, a.c and 12 more"
+std::string list_tables(const std::vector<TableName>& tables);
+
+}  // namespace cairn::admin

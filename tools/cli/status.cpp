@@ -1,0 +1,158 @@
+#include "tools/cli/status.h"
+
+#include <fmt/color.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <cmath>
+
+#include "common/text.h"
+#include "tools/admin/groups.h"
+#include "tools/admin/health.h"
+
+namespace cairn::cli {
+namespace {
+
+namespace json = boost::json;
+using admin::GroupHealth;
+
+// An Extract with all that reads its trail.
+struct Pipeline {
+  std::string trail;
+  std::vector<GroupHealth> groups;
+  std::optional<admin::SourceHealth> source;
+  std::uint64_t trail_bytes = 0;
+};
+
+std::vector<Pipeline> gather(const Deployment& deployment, const std::string& flow) {
+  std::vector<Pipeline> pipelines;
+  for (const Group& group : flow.empty() ? load_groups(deployment) : admin::load_flow(deployment, flow).groups()) {
+    auto pipeline = std::ranges::find(pipelines, group.trail, &Pipeline::trail);
+    if (pipeline == pipelines.end() || group.trail.empty()) {
+      pipeline = pipelines.insert(pipelines.end(), {group.trail});
+      if (!group.trail.empty()) pipeline->trail_bytes = admin::trail_named(deployment, group.trail).bytes();
+    }
+    if (group.kind == GroupKind::extract) pipeline->source = admin::source_health(deployment, group);
+    pipeline->groups.push_back(admin::group_health(deployment, group));
+  }
+  return pipelines;
+}
+
+std::string format_lag(double seconds) {
+  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
+  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string indented(const std::string& text) { return "    " + boost::replace_all_copy(text, "\n", "\n    ") + '\n'; }
+
+std::string group_lines(const GroupHealth& health, std::size_t name_width, bool colour) {
+  const ProcessStatus& status = health.status;
+  const bool waiting = status.state == ProcessState::running && status.problem;
+  const auto shade = status.state == ProcessState::abended              ? fmt::terminal_color::red
+                     : waiting || status.state == ProcessState::stopped ? fmt::terminal_color::yellow
+                                                                        : fmt::terminal_color::green;
+  std::string text = fmt::format(
+      "  {:<9}{:<{}}  {}  lag {:<8} {:>9} rows/s  {:>11} rows", kind_title(health.group.kind), health.group.name,
+      name_width, fmt::format(colour ? fmt::fg(shade) : fmt::text_style{}, "{}", state_name(status.state)),
+      format_lag(health.lag_seconds), with_commas(std::llround(status.rows_per_second)), with_commas(status.rows));
+  if (health.waiting_transactions > 0)
+    text += fmt::format("  ({} to go)", counted(health.waiting_transactions, "transaction"));
+  text += '\n';
+  if (status.problem) text += indented((waiting ? "Keeps trying after " : "") + status.problem->error().render());
+  return text;
+}
+
+std::string source_lines(const Pipeline& pipeline) {
+  const admin::SourceHealth& source = *pipeline.source;
+  if (source.problem) return fmt::format("  Source   unknown: {}\n", source.problem->message);
+  std::string text = source.slot.lost
+                         ? "  Source   has lost the Extract's slot\n"
+                         : fmt::format("  Source   holds {} of log\n", format_bytes(source.slot.retained_bytes));
+  if (!source.coverage.uncaptured.empty()) {
+    text += indented(admin::not_captured(pipeline.groups.front().group.name, source.coverage.uncaptured).render());
+  }
+  if (!source.coverage.not_in_log.empty()) {
+    text += indented("Unlogged, so not replicated: " + admin::list_tables(source.coverage.not_in_log));
+  }
+  return text;
+}
+
+json::value problem_json(const std::optional<Problem>& problem) {
+  if (!problem) return nullptr;
+  return {{"code", fmt::format("CAIRN-{}", problem->code)},
+          {"message", problem->message},
+          {"detail", problem->detail},
+          {"hint", problem->hint}};
+}
+
+// Boost.JSON prints every double with an exponent, so figures that need no fraction are integers.
+json::value seconds_json(double seconds) {
+  const double rounded = std::round(seconds * 1e4) / 1e4;
+  return rounded == std::floor(rounded) ? json::value(std::llround(rounded)) : json::value(rounded);
+}
+
+json::object process_json(const GroupHealth& health) {
+  const ProcessStatus& status = health.status;
+  json::object process{{"name", health.group.name},
+                       {"kind", lower(std::string(kind_title(health.group.kind)))},
+                       {"state", state_name(status.state)},
+                       {"pid", status.pid != 0 ? json::value(status.pid) : json::value()},
+                       {"lag_seconds", seconds_json(health.lag_seconds)},
+                       {"connected", status.connected},
+                       {"trail", health.group.trail},
+                       {"transaction", status.last.transaction},
+                       {"csn", format_csn(status.last.csn)},
+                       {"rows", status.rows},
+                       {"rows_per_second", std::llround(status.rows_per_second)},
+                       {"error", problem_json(status.problem)}};
+  if (health.group.kind == GroupKind::replicat) {
+    process["waiting_transactions"] = health.waiting_transactions;
+    process["fallbacks"] = status.fallbacks;
+  }
+  return process;
+}
+
+json::object source_json(const Pipeline& pipeline) {
+  const admin::SourceHealth& source = *pipeline.source;
+  json::array uncaptured;
+  for (const TableDef& table : source.coverage.uncaptured) uncaptured.emplace_back(table.name.text());
+  json::array unlogged;
+  for (const TableName& table : source.coverage.not_in_log) unlogged.emplace_back(table.text());
+  return {{"extract", pipeline.groups.front().group.name},
+          {"retained_log_bytes", source.problem ? json::value() : json::value(source.slot.retained_bytes)},
+          {"slot_lost", source.slot.lost},
+          {"uncaptured_tables", uncaptured},
+          {"unlogged_tables", unlogged},
+          {"error", problem_json(source.problem)}};
+}
+
+}  // namespace
+
+std::string status_text(const Deployment& deployment, const std::string& flow, bool colour) {
+  std::string text;
+  for (const Pipeline& pipeline : gather(deployment, flow)) {
+    std::size_t name_width = 0;
+    for (const GroupHealth& health : pipeline.groups) name_width = std::max(name_width, health.group.name.size());
+    text += fmt::format("{}{}\n", text.empty() ? "" : "\n", pipeline.trail.empty() ? "(no trail)" : pipeline.trail);
+    if (pipeline.source) text += source_lines(pipeline);
+    for (const GroupHealth& health : pipeline.groups) text += group_lines(health, name_width, colour);
+    text += fmt::format("  Trail    takes {}\n", format_bytes(pipeline.trail_bytes));
+  }
+  return text.empty() ? fmt::format("There are no flows in {}.\n", deployment.home().string()) : text;
+}
+
+std::string status_json(const Deployment& deployment, const std::string& flow) {
+  json::array processes;
+  json::array sources;
+  json::array trails;
+  for (const Pipeline& pipeline : gather(deployment, flow)) {
+    for (const GroupHealth& health : pipeline.groups) processes.push_back(process_json(health));
+    if (pipeline.source) sources.push_back(source_json(pipeline));
+    if (!pipeline.trail.empty()) trails.push_back({{"name", pipeline.trail}, {"bytes", pipeline.trail_bytes}});
+  }
+  return json::serialize(json::object{{"processes", processes}, {"sources", sources}, {"trails", trails}}) + '\n';
+}
+
+}  // namespace cairn::cli

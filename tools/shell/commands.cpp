@@ -1,0 +1,163 @@
+#include "tools/shell/commands.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+
+#include "common/language/parameters.h"
+#include "common/text.h"
+
+namespace cairn::shell {
+namespace {
+
+Handler help;
+
+void obey(Shell& shell, Statement& statement) {
+  const std::string script = statement.text("the file's name");
+  statement.finish();
+  shell.obey(script);
+}
+
+void leave(Shell& shell, Statement& statement) {
+  statement.finish();
+  shell.exit();
+}
+
+constexpr std::string_view kGroups = "[EXTRACT | REPLICAT | ER] name";
+
+constexpr Command kCommands[] = {
+    {"ADD CHECKPOINTTABLE", "schema.table", "Creates a checkpoint table in the DBLOGIN database.",
+     add_checkpoint_table},
+    {"ADD CREDENTIALSTORE", "", "Creates the deployment's folders. Any command that needs them does so too.",
+     create_folders, true},
+    {"ADD EXTRACT", "name, [INTEGRATED] TRANLOG [, BEGIN NOW]",
+     "Creates an Extract. It begins where it was registered, or with BEGIN NOW at this command if that is later.",
+     add_extract, true},
+    {"ADD EXTTRAIL", "trail, EXTRACT name [, MEGABYTES n]",
+     "Creates the trail that an Extract writes, in segments of n megabytes (default 64).", add_trail, true},
+    {"ADD REPLICAT", "name, [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table]",
+     "Creates a Replicat, which is always parallel. The default checkpoint table is cairn.checkpoint.", add_replicat,
+     true},
+    {"ADD SCHEMATRANDATA", "schema [ALLCOLS]", "ADD TRANDATA for every table that the schema has now.",
+     add_schema_trandata, true},
+    {"ADD TRANDATA", "schema.table [ALLCOLS]",
+     "Makes the source log the tables' keys, or all columns, and adds them to the Extracts whose TABLE matches.",
+     add_table_trandata, true},
+    {"ALTER CREDENTIALSTORE",
+     "{ADD | REPLACE} USER user@host:port/database [PASSWORD text] ALIAS alias [DOMAIN domain] | DELETE USER alias",
+     "Stores, replaces or deletes a login. USER also takes a URL, or a connection string in quotes.",
+     alter_credential_store, true},
+    {"CREATE SUBDIRS", "", "The same as ADD CREDENTIALSTORE.", create_folders, true},
+    {"DBLOGIN", "[SOURCEDB name] USERIDALIAS alias [DOMAIN domain]",
+     "Tries a login, and makes it the one that later commands use.", database_login},
+    {"DELETE", "[EXTRACT | REPLICAT | ER] name [!]",
+     "Deletes stopped groups with their slots and checkpoints. With ! it goes on if a database cannot be reached.",
+     delete_groups, true},
+    {"DELETE CHECKPOINTTABLE", "schema.table [!]", "Drops a checkpoint table; with ! even one that is in use.",
+     delete_checkpoint_table},
+    {"DELETE EXTTRAIL", "trail", "Deletes the files of a trail that no group uses.", delete_trail, true},
+    {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for every table in the schema.", delete_schema_trandata, true},
+    {"DELETE TRANDATA", "schema.table", "Restores the tables' replica identity, once no Extract captures them.",
+     delete_table_trandata, true},
+    {"EDIT PARAMS", "name", "Opens a group's parameter file in $EDITOR.", edit_parameters},
+    {"EXIT", "", "Leaves the shell. Groups keep running.", leave},
+    {"HELP", "[command | parameter]", "Lists the commands and parameters, or explains some.", help},
+    {"INFO", "[EXTRACT | REPLICAT | ER] name [, DETAIL]", "Shows groups' state, lag, position and last error.",
+     info_groups},
+    {"INFO ALL", "", "Lists every group with its state and lag.", info_all},
+    {"INFO CREDENTIALSTORE", "", "Lists the stored logins, without passwords.", info_credential_store},
+    {"INFO SCHEMATRANDATA", "schema", "INFO TRANDATA for every table in the schema.", info_schema_trandata},
+    {"INFO TRANDATA", "schema.table", "Shows which old values the source logs.", info_table_trandata},
+    {"LAG", kGroups, "Shows how far groups are behind.", show_lag},
+    {"OBEY", "file", "Runs a script, and stops at its first failed command.", obey},
+    {"QUIT", "", "The same as EXIT.", leave},
+    {"REGISTER EXTRACT", "name [DATABASE]",
+     "Creates the Extract's publication and slot. The source keeps its log from then on.", register_extract, true},
+    {"START", "[EXTRACT | REPLICAT | ER] name [, AFTERCSN csn | ATCSN csn]",
+     "Starts groups. A Replicat can be told to begin after, or at, a commit.", start_groups, true},
+    {"STATS", "[EXTRACT | REPLICAT | ER] name [, TOTAL] [, TABLE schema.table]",
+     "Counts operations per table since the group started.", show_statistics},
+    {"STOP", "[EXTRACT | REPLICAT | ER] name [!]", "Stops groups, and waits for them.", stop_groups, true},
+    {"UNREGISTER EXTRACT", "name [DATABASE]", "Drops the Extract's slot and publication.", unregister_extract, true},
+    {"VIEW PARAMS", "name", "Prints a group's parameter file.", view_parameters},
+    {"VIEW REPORT", "name", "Prints a group's report.", view_report},
+};
+
+std::string_view first_word(const Command& command) { return command.name.substr(0, command.name.find(' ')); }
+
+std::string_view second_word(const Command& command) {
+  return command.name.substr(std::min(first_word(command).size() + 1, command.name.size()));
+}
+
+// First words, or the second words after `first`.
+std::vector<std::string_view> name_words(std::string_view first = {}) {
+  std::vector<std::string_view> words;
+  for (const Command& command : kCommands) {
+    if (!first.empty() && first_word(command) != first) continue;
+    const std::string_view word = first.empty() ? first_word(command) : second_word(command);
+    if (!word.empty() && !contains(words, word)) words.push_back(word);
+  }
+  return words;
+}
+
+const Command* find_command(std::string_view name) {
+  const auto* found = std::ranges::find(kCommands, name, &Command::name);
+  return found == std::end(kCommands) ? nullptr : found;
+}
+
+void help(Shell&, Statement& statement) {
+  Statement at_topic = statement;
+  std::string topic;
+  while (!statement.done()) topic += upper(statement.word("a topic")) + ' ';
+  std::vector<std::string_view> topics;
+  bool found = false;
+  const auto explain = [&](std::string_view heading, const auto& table) {
+    if (topic.empty()) fmt::print("{}:\n", heading);
+    for (const auto& entry : table) {
+      const std::string name = std::string(entry.name) + ' ';
+      topics.push_back(entry.name.substr(0, entry.name.find(' ')));
+      if (!name.starts_with(topic) && !topic.starts_with(name)) continue;
+      found = true;
+      fmt::print("  {}{}\n", name, entry.arguments);
+      if (!topic.empty()) fmt::print("      {}\n", entry.summary);
+    }
+  };
+  explain("Commands", kCommands);
+  explain("\nParameters, for the files in dirprm/", parameter_table());
+  if (topic.empty()) fmt::print("\nHELP followed by a command or parameter explains it.\n");
+  if (found) return;
+  at_topic.choose(name_words(at_topic.choose(topics, "a command or parameter")), "a command");
+}
+
+}  // namespace
+
+std::span<const Command> command_table() { return kCommands; }
+
+const Command& take_command(Statement& statement) {
+  const std::string_view first = statement.choose(name_words(), "a command");
+  const auto seconds = name_words(first);
+  if (const Command* alone = find_command(first); alone != nullptr && !contains(seconds, statement.peek()))
+    return *alone;
+  return *find_command(fmt::format("{} {}", first, statement.choose(seconds, fmt::format("what to {}", first))));
+}
+
+std::vector<std::string> next_keywords(std::span<const std::string> words) {
+  std::vector<std::string> keywords;
+  if (words.size() < 2 || upper(words[0]) == "HELP") {
+    const bool at_start = words.empty() || (words.size() == 1 && upper(words[0]) == "HELP");
+    for (const auto word : name_words(at_start ? "" : upper(words.back()))) keywords.emplace_back(word);
+  }
+  if (words.empty()) return keywords;
+  const Command* command = words.size() > 1 ? find_command(upper(words[0] + ' ' + words[1])) : nullptr;
+  if (command == nullptr) command = find_command(upper(words[0]));
+  if (command == nullptr) return keywords;
+  std::vector<std::string> parts;
+  boost::split(parts, command->arguments, boost::is_any_of(" ,[]{}|!"));
+  for (const std::string& part : parts) {
+    if (!part.empty() && part == upper(part) && !contains(keywords, part)) keywords.push_back(part);
+  }
+  return keywords;
+}
+
+}  // namespace cairn::shell

@@ -1,0 +1,40 @@
+// The shell's commands. One table drives parsing, help, completion and the reference page.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/shell/shell.h"
+
+namespace cairn::shell {
+
+// It takes the words after the command's name, and calls finish() before it changes anything.
+using Handler = void(Shell&, Statement&);
+
+struct Command {
+  std::string_view name;  // one or two words
+  std::string_view arguments;
+  std::string_view summary;
+  Handler* run;
+  bool changes_deployment = false;
+};
+
+std::span<const Command> command_table();
+// Takes the command's name from the statement.
+const Command& take_command(Statement& statement);
+// The keywords that can follow these words, in capitals.
+std::vector<std::string> next_keywords(std::span<const std::string> words);
+
+// In define.cpp.
+Handler add_checkpoint_table, add_extract, add_replicat, add_schema_trandata, add_table_trandata, add_trail,
+    alter_credential_store, create_folders, database_login, delete_checkpoint_table, delete_groups,
+    delete_schema_trandata, delete_table_trandata, delete_trail, edit_parameters, register_extract, start_groups,
+    stop_groups, unregister_extract;
+
+// In info.cpp.
+Handler info_all, info_credential_store, info_groups, info_schema_trandata, info_table_trandata, show_lag,
+    show_statistics, view_parameters, view_report;
+
+}  // namespace cairn::shell

@@ -1,0 +1,84 @@
+#include "tools/shell/prompt.h"
+
+#include <editline/readline.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <cstring>
+#include <iostream>
+#include <iterator>
+#include <sstream>
+
+#include "common/language/scanner.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "tools/shell/commands.h"
+
+namespace cairn::shell {
+namespace {
+
+constexpr int kHistoryLines = 1000;
+
+// libedit's callbacks take no context.
+const Deployment* completed_deployment = nullptr;
+
+char* next_completion(const char* typed, int index) {
+  static std::vector<std::string> candidates;
+  if (index == 0) {
+    std::istringstream before(std::string(rl_line_buffer, rl_point - std::strlen(typed)));
+    const std::vector<std::string> words{std::istream_iterator<std::string>(before), {}};
+    candidates = next_keywords(words);
+    if (!words.empty()) std::ranges::copy(completed_deployment->defined_names("group"), std::back_inserter(candidates));
+    std::erase_if(candidates, [&](const std::string& word) { return !upper(word).starts_with(upper(typed)); });
+  }
+  return index < std::ssize(candidates) ? ::strdup(candidates[index].c_str()) : nullptr;
+}
+
+bool may_hold_password(const std::string& line) {
+  return contains(line, '@') || upper(line).find("PASS") != std::string::npos;
+}
+
+void converse(Shell& shell) {
+  std::setlocale(LC_CTYPE, "");
+  completed_deployment = &shell.deployment();
+  rl_attempted_completion_function = [](const char* typed, int, int) {
+    rl_attempted_completion_over = 1;
+    return rl_completion_matches(typed, next_completion);
+  };
+  const std::string history = shell.deployment().history_file();
+  using_history();
+  stifle_history(kHistoryLines);
+  read_history(history.c_str());
+  fmt::print("Cairn {}, deployment {}. Type HELP for the commands.\n", CAIRN_VERSION,
+             shell.deployment().home().string());
+
+  Scanner scanner("");
+  bool secret = false;
+  while (!shell.exited()) {
+    const std::unique_ptr<char, decltype(&std::free)> typed(
+        readline(scanner.inside_statement() ? "  ...> " : "cairn> "), std::free);
+    if (!typed) return fmt::print("\n");
+    secret = may_hold_password(typed.get()) || (secret && scanner.inside_statement());
+    if (*typed != '\0' && !secret) {
+      add_history(typed.get());
+      write_history(history.c_str());
+    }
+    try {
+      shell.run(scanner.feed(typed.get()));
+    } catch (const std::exception&) {
+      log::write(log::Level::error, current_error().render());
+      scanner = Scanner("");
+    }
+  }
+}
+
+}  // namespace
+
+void read_commands(Shell& shell) {
+  if (::isatty(STDIN_FILENO) != 0) return converse(shell);
+  Scanner scanner("stdin");
+  for (std::string line; !shell.exited() && std::getline(std::cin, line);) shell.run(scanner.feed(line));
+  scanner.finish();
+}
+
+}  // namespace cairn::shell

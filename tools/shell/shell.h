@@ -1,0 +1,38 @@
+// The admin shell's state between commands.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/deployment/group.h"
+#include "common/language/statement.h"
+
+namespace cairn::shell {
+
+class Shell {
+ public:
+  explicit Shell(Deployment deployment) : deployment_(std::move(deployment)) {}
+
+  // Stops at EXIT, or at the first command that fails, whose error gets its file and line.
+  void run(std::vector<Statement> statements);
+  void obey(const Path& script);
+
+  const Deployment& deployment() const { return deployment_; }
+  // That of the last DBLOGIN.
+  const Alias& login() const;
+  void set_login(std::optional<Alias> alias) { login_ = std::move(alias); }
+
+  // Takes "[EXTRACT | REPLICAT | ER] name", where the name may hold wildcards.
+  std::vector<Group> take_groups(Statement& statement) const;
+
+  void exit() { exited_ = true; }
+  bool exited() const { return exited_; }
+
+ private:
+  Deployment deployment_;
+  std::optional<Alias> login_;
+  int scripts_open_ = 0;
+  bool exited_ = false;
+};
+
+}  // namespace cairn::shell
