@@ -22,3 +22,19 @@ add_dependencies(cairn cairn-extract cairn-replicat)
 add_executable(cairn-logdump logdump/main.cpp)
 target_link_libraries(cairn-logdump PRIVATE cairn_tools CLI11::CLI11)
 
+if(CAIRN_TESTS)
+  add_library(cairn_sandbox STATIC
+    sandbox/child.cpp
+    sandbox/cluster.cpp
+    sandbox/database.cpp
+    sandbox/delay.cpp
+    sandbox/home.cpp)
+  target_link_libraries(cairn_sandbox PUBLIC cairn_tools)
+  add_dependencies(cairn_sandbox cairn cairn-logdump)
+
+  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/scenarios.cpp bench/workloads.cpp)
+  target_link_libraries(cairn-bench PRIVATE cairn_sandbox CLI11::CLI11)
+
+  add_executable(cairn-demo demo/main.cpp)
+  target_link_libraries(cairn-demo PRIVATE cairn_sandbox)
+endif()

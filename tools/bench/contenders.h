@@ -1,0 +1,70 @@
+// The systems that are timed. Each has its own copy of the target and its own slot, and begins stopped.
+#pragma once
+
+#include "tools/sandbox/cluster.h"
+#include "tools/sandbox/home.h"
+
+namespace cairn::bench {
+
+// Two clusters, and a source database with a pristine copy on the target's side.
+class Arena {
+ public:
+  Arena();
+
+  const sandbox::Database& source() const { return source_; }
+  int target_port() const { return targets_.port(); }
+  // Call it once the source is prepared.
+  void freeze_target();
+  sandbox::Database new_target();
+  void drop_target(const sandbox::Database& target) const { targets_.drop_database(target.name()); }
+  // Ends the workload.
+  void insert_marker() const;
+
+  // Warms the target, then times `start` until the marker is visible there. Throws unless both sides are then equal.
+  double time_catch_up(const sandbox::Database& target, const std::function<void()>& start) const;
+
+ private:
+  sandbox::Cluster sources_;
+  sandbox::Cluster targets_;
+  sandbox::Database source_;
+  int copies_ = 0;
+};
+
+class Subscription {
+ public:
+  Subscription(Arena& arena, const std::string& options);
+
+  const sandbox::Database& target() const { return target_; }
+  void start() const;
+  void drop() const;
+
+ private:
+  Arena& arena_;
+  sandbox::Database target_;
+};
+
+struct Usage {
+  double cpu_seconds = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
+class Flow {
+ public:
+  // `port` replaces the target's own, and `options` are added to "cairn start".
+  explicit Flow(Arena& arena, std::optional<int> port = {}, const std::vector<std::string>& options = {});
+
+  const sandbox::Database& target() const { return target_; }
+  void start() const { home_.cairn({"start", "bench"}); }
+  // Runs Extract alone until it has all. Returns the trail's size.
+  std::uint64_t fill_trail() const;
+  ProcessStatus status(const std::string& suffix) const { return home_.status("bench_" + suffix); }
+  Usage usage(const std::string& suffix) const;
+  void drop() const;
+
+ private:
+  Arena& arena_;
+  sandbox::Database target_;
+  sandbox::Home home_;
+};
+
+}  // namespace cairn::bench

@@ -1,0 +1,139 @@
+#include "tools/bench/scenarios.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "common/text.h"
+#include "tools/bench/contenders.h"
+#include "tools/sandbox/delay.h"
+
+namespace cairn::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Percentiles {
+  double median;
+  double p99;
+};
+
+// From the source's reply to COMMIT until a query on the target finds the row, in milliseconds.
+Percentiles measure_latency(const Arena& arena, const sandbox::Database& target, int first, int samples) {
+  constexpr int kWarmUp = 200;
+  auto writer = arena.source().connect();
+  auto reader = target.connect();
+  writer.execute("set synchronous_commit = on");
+  writer.prepare("write", "insert into marker values ($1)");
+  reader.execute("set enable_seqscan = off");
+  reader.prepare("read", "select from marker where id = $1");
+  std::vector<double> delays;
+  auto due = SteadyClock::now();
+  for (int i = 0; i < kWarmUp + samples; ++i) {
+    std::this_thread::sleep_until(due += 2ms);
+    const std::vector<std::string> id{std::to_string(first + i)};
+    writer.query_prepared("write", id);
+    const auto committed = SteadyClock::now();
+    sandbox::eventually("a row arrives", [&] { return !reader.query_prepared("read", id).empty(); }, 60s, 1us);
+    if (i == 0) due = SteadyClock::now();  // the first row waits for the contender to start
+    if (i >= kWarmUp) delays.push_back(std::chrono::duration<double, std::milli>(SteadyClock::now() - committed).count());
+  }
+  std::ranges::sort(delays);
+  return {delays[delays.size() / 2], delays[delays.size() * 99 / 100]};
+}
+
+}  // namespace
+
+void print_catch_up_heading() {
+  fmt::print("{:<12} {:>22} {:>8} {:>7} {:>6} {:>12} {:>10} {:>8} {:>14}\n", "workload", "subscription", "Cairn", "ratio",
+             "goal", "apply alone", "Cairn CPU", "peak", "trail/WAL B/row");
+}
+
+void catch_up(const Workload& workload, double scale) {
+  Arena arena;
+  workload.prepare(arena.source(), scale);
+  arena.freeze_target();
+  const std::string streaming = arena.source().connect().server_version() >= 160000 ? "parallel" : "on";
+  const std::pair<std::string_view, Subscription> peers[] = {
+      {"text", {arena, "binary = false, streaming = off"}},
+      {"binary", {arena, "binary = true, streaming = off"}},
+      {"streamed binary", {arena, "binary = true, streaming = " + streaming}},
+  };
+  const Flow whole(arena);
+  const Flow apply_alone(arena);
+
+  const std::string wal_before = arena.source().sql("select pg_current_wal_insert_lsn()");
+  workload.run(arena.source(), scale);
+  arena.insert_marker();
+  const double wal_bytes = std::stod(arena.source().sql(fmt::format("select pg_current_wal_lsn() - '{}'", wal_before)));
+
+  std::pair<double, std::string_view> best{1e9, ""};
+  for (const auto& peer : peers) {
+    best = std::min(best, {arena.time_catch_up(peer.second.target(), [&] { peer.second.start(); }), peer.first});
+    peer.second.drop();
+  }
+  const double cairn = arena.time_catch_up(whole.target(), [&] { whole.start(); });
+  const Usage extract = whole.usage("ex");
+  const Usage replicat = whole.usage("rp");
+  const auto rows = static_cast<double>(whole.status("rp").rows);
+  whole.drop();
+  const auto trail_bytes = static_cast<double>(apply_alone.fill_trail());
+  const double alone = arena.time_catch_up(apply_alone.target(), [&] { apply_alone.start(); });
+
+  fmt::print("{:<12} {:>15} {:>4.2f} s {:>6.2f} s {:>6.2f}x {:>5}x {:>10.2f} s {:>8.2f} s {:>8} {:>9.0f}/{:.0f}\n",
+             workload.name, best.second, best.first, cairn, best.first / cairn, workload.goal, alone,
+             extract.cpu_seconds + replicat.cpu_seconds, format_bytes(std::max(extract.peak_bytes, replicat.peak_bytes)),
+             trail_bytes / rows, wal_bytes / rows);
+}
+
+void latency(double scale) {
+  const int samples = std::max(100, static_cast<int>(5000 * scale));
+  Arena arena;
+  arena.freeze_target();
+  const Subscription subscription(arena, "binary = true");
+  subscription.start();
+  const Percentiles peer = measure_latency(arena, subscription.target(), 0, samples);
+  subscription.drop();
+  const Flow flow(arena);
+  flow.start();
+  const Percentiles cairn = measure_latency(arena, flow.target(), 10 * samples + 1000, samples);
+  fmt::print("latency at 500 transactions/s: subscription median {:.2f} ms, p99 {:.2f} ms; Cairn median {:.2f} ms, "
+             "p99 {:.2f} ms; medians {:.2f}x (goal: at most 3x)\n",
+             peer.median, peer.p99, cairn.median, cairn.p99, cairn.median / peer.median);
+}
+
+void distance(double scale) {
+  const Workload& workload = workload_named("sysbench");
+  Arena arena;
+  workload.prepare(arena.source(), scale);
+  arena.freeze_target();
+  const sandbox::DelayRelay relay(arena.target_port(), 5ms);
+  const Flow one(arena, relay.port(), {"--workers", "1"});
+  const Flow four(arena, relay.port(), {"--workers", "4"});
+  workload.run(arena.source(), scale);
+  arena.insert_marker();
+  const auto apply = [&](const Flow& flow) {
+    flow.fill_trail();
+    return arena.time_catch_up(flow.target(), [&] { flow.start(); });
+  };
+  const double alone = apply(one);
+  const double together = apply(four);
+  fmt::print("{} applied across a 5 ms round trip: one worker {:.2f} s, four {:.2f} s; {:.2f}x (goal: 2x)\n",
+             workload.name, alone, together, alone / together);
+}
+
+void memory(double scale) {
+  const auto rows = static_cast<std::uint64_t>(10'000'000 * scale);
+  Arena arena;
+  workload_named("inserts").prepare(arena.source(), scale);
+  arena.freeze_target();
+  const Flow flow(arena);
+  arena.source().sql(fmt::format(
+      "insert into reading select g, g % 1000, md5(g::text), now(), g % 100000 / 100.0 from generate_series(1, {}) g", rows));
+  arena.insert_marker();
+  const double seconds = arena.time_catch_up(flow.target(), [&] { flow.start(); });
+  fmt::print("one transaction of {} rows, in {:.1f} s: Extract's peak {}, Replicat's {} (goal: under 256 MB each)\n",
+             with_commas(rows), seconds, format_bytes(flow.usage("ex").peak_bytes), format_bytes(flow.usage("rp").peak_bytes));
+}
+
+}  // namespace cairn::bench

@@ -1,0 +1,14 @@
+// Each scenario starts its own clusters and prints its figures.
+#pragma once
+
+#include "tools/bench/workloads.h"
+
+namespace cairn::bench {
+
+void print_catch_up_heading();
+void catch_up(const Workload& workload, double scale);
+void latency(double scale);
+void distance(double scale);
+void memory(double scale);
+
+}  // namespace cairn::bench

@@ -1,0 +1,44 @@
+// A throwaway PostgreSQL cluster on loopback. It dies with the process that made it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "tools/sandbox/child.h"
+#include "tools/sandbox/database.h"
+
+namespace cairn::sandbox {
+
+// PG_BIN, else Debian's newest.
+Path postgres_folder();
+
+class Cluster {
+ public:
+  using Settings = std::map<std::string, std::string>;
+
+  // Role postgres is trusted; every other role needs its password.
+  explicit Cluster(const Settings& settings = {});
+  // A copy of a stopped cluster's files, not yet started.
+  Cluster(const Cluster& original, const Settings& settings);
+  ~Cluster();
+
+  int port() const { return port_; }
+  Path data_folder() const { return folder_.path() / "data"; }
+  void start();
+  void stop();
+  void crash();
+
+  Database create_database(const std::string& name, const std::string& from = "template1") const;
+  void drop_database(const std::string& name) const;
+
+ private:
+  std::vector<std::string> as_owner(const std::vector<std::string>& arguments) const;
+  void configure(const Settings& settings);
+  void end_with(int signal);
+
+  ScratchFolder folder_;
+  int port_;
+  std::optional<Child> server_;
+};
+
+}  // namespace cairn::sandbox

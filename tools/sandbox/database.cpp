@@ -1,0 +1,66 @@
+#include "tools/sandbox/database.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "tools/sandbox/cluster.h"
+
+namespace cairn::sandbox {
+
+std::string Database::url(const std::string& login) const {
+  return fmt::format("postgresql://{}@127.0.0.1:{}/{}", login, port_, name_);
+}
+
+postgres::Connection Database::connect() const {
+  check_interrupted();
+  postgres::Connection connection(parse_endpoint(url()), "sandbox");
+  connection.execute("set search_path = public");
+  return connection;
+}
+
+std::string Database::sql(const std::string& text) const {
+  const auto result = connect().execute(text);
+  std::string rows;
+  bool first = true;
+  for (const auto row : result) {
+    if (!std::exchange(first, false)) rows += '\n';
+    for (int column = 0; column < PQnfields(result.get()); ++column) rows += (column > 0 ? "|" : "") + row.text(column);
+  }
+  return rows;
+}
+
+std::vector<std::string> Database::client(const std::string& program, std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), postgres_folder() / program);
+  arguments.push_back(url());
+  return arguments;
+}
+
+void Database::copy_to(const Database& other) const {
+  const ScratchFolder folder;
+  const Path dump = folder.path() / "dump.sql";
+  run_checked(client("pg_dump", {"--no-publications", "--exclude-schema=cairn", "--file", dump}));
+  run_checked(other.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1", "--file", dump}));
+}
+
+std::optional<std::string> Database::difference_from(const Database& other) const {
+  auto here = connect();
+  auto there = other.connect();
+  const auto tables = here.execute(R"(
+      select format('%I.%I', nspname, relname) from pg_class c join pg_namespace n on n.oid = relnamespace
+      where relkind = 'r' and relpersistence = 'p' and nspname !~ '^(pg_|information_schema$|cairn$)' order by 1)");
+  for (const auto table : tables) {
+    const auto digest = [&](postgres::Connection* side) {
+      return side->execute("select count(*) || ' rows with hash ' || coalesce(sum(hashtextextended(row(r_.*)::text, 0)), 0)"
+                           " from only " + table.text(0) + " r_").front().text(0);
+    };
+    auto theirs = std::async(std::launch::async, digest, &there);
+    const std::string ours = digest(&here);
+    if (const std::string found = theirs.get(); found != ours) {
+      return fmt::format("{} has {} in {}, but {} in {}", table.text(0), ours, url(), found, other.url());
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace cairn::sandbox
