@@ -2,6 +2,7 @@ cairn_folder(extract
   capture.cpp
   source.cpp
   spool.cpp
+  postgres/backlog.cpp
   postgres/catalog.cpp
   postgres/continuity.cpp
   postgres/pgoutput.cpp

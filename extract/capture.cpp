@@ -5,6 +5,8 @@
 namespace cairn::extract {
 namespace {
 
+constexpr auto kHeavySyncInterval = std::chrono::milliseconds(20);
+
 void declare_key(TableDef& table, const TableStatement& statement) {
   for (const std::string& name : statement.key_columns) {
     const auto column = std::ranges::find(table.columns, name, &Column::name);
@@ -101,6 +103,15 @@ void Capture::sync() {
     status.capture_lag = busy ? std::max(0.0, seconds_between(commit_time_, status.checkpointed)) : 0;
   });
   last_commit_.reset();
+  synced_ = SteadyClock::now();
+}
+
+void Capture::sync_if_due() {
+  if (SteadyClock::now() - synced_ >= kHeavySyncInterval && (last_commit_ || writer_.has_unsynced_frames())) sync();
+}
+
+void Capture::rest() {
+  if (last_commit_ || !source_in_transaction_) sync();
 }
 
 void Capture::checkpoint() {

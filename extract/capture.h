@@ -33,10 +33,14 @@ class Capture {
 
   // Makes all commits durable and visible to readers.
   void sync();
-  // The same, and records idle progress too, so that the source may discard its log up to there.
+  // The same under heavy traffic, where it is worth doing only now and then.
+  void sync_if_due();
+  // The same before sleeping, unless all that is new is the start of a transaction whose end is about to follow.
+  void rest();
+  // The same as sync(), and records idle progress too, so that the source may discard its log up to there.
   void checkpoint();
 
-  bool has_unsynced() const { return writer_.has_unsynced(); }
+  
   Csn csn() const { return writer_.csn(); }
   Csn durable_csn() const { return durable_csn_; }
 
@@ -61,6 +65,7 @@ class Capture {
   std::optional<Commit> last_commit_;
   Csn reached_{};
   Csn durable_csn_{};
+  SteadyClock::time_point synced_;
 };
 
 }  // namespace cairn::extract

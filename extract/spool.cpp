@@ -79,6 +79,11 @@ void Spool::roll_back(TransactionId transaction, TransactionId subtransaction) {
   }
 }
 
+void Spool::clear() {
+  block_.reset();
+  while (!transactions_.empty()) forget(transactions_.begin()->first);
+}
+
 void Spool::replay(TransactionId transaction, const std::function<void(std::string_view)>& consume) {
   const Spooled& spooled = transactions_.at(transaction);
   const File file(path_of(transaction), File::Mode::read);

@@ -31,6 +31,7 @@ class Spool {
 
   // Forgets a savepoint's messages, or the whole transaction if both ids are equal.
   void roll_back(TransactionId transaction, TransactionId subtransaction);
+  void clear();
   // Hands over the surviving messages in order, then forgets the transaction.
   void replay(TransactionId transaction, const std::function<void(std::string_view)>& consume);
 

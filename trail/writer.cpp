@@ -157,7 +157,7 @@ void Writer::progress(Csn csn) {
 
 void Writer::sync() {
   write_frame();
-  if (!has_unsynced()) return;
+  if (!has_unsynced_frames()) return;
   segment_->sync();
   publish();
 }

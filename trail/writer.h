@@ -40,7 +40,7 @@ class Writer {
   void sync();
 
   bool inside_transaction() const { return frame_.end.inside_transaction; }
-  bool has_unsynced() const { return !records_.empty() || end_ != mark_.end; }
+  bool has_unsynced_frames() const { return end_ != mark_.end; }
   std::uint64_t last_transaction() const { return frame_.end.last_transaction; }
   Csn csn() const { return csn_; }
   const Mark& mark() const { return mark_; }

@@ -135,6 +135,32 @@ Result Connection::query_prepared(const std::string& name, const std::vector<std
                                 nullptr, nullptr, 0));
 }
 
+void Connection::fail_copy_on_warning(std::string sqlstate, const Error& error) {
+  fatal_warning_ = std::make_unique<FatalWarning>(FatalWarning{std::move(sqlstate), error});
+  const auto receive = [](void* context, const PGresult* notice) {
+    auto& fatal = *static_cast<FatalWarning*>(context);
+    const char* state = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+    fatal.seen |= state != nullptr && state == fatal.sqlstate;
+  };
+  PQsetNoticeReceiver(get(), receive, fatal_warning_.get());
+}
+
+CopyMessage Connection::read_copy(bool wait) {
+  char* raw = nullptr;
+  const int size = PQgetCopyData(get(), &raw, wait ? 0 : 1);
+  CopyMessage message{{raw, PQfreemem}, {raw, static_cast<std::size_t>(std::max(size, 0))}, size < 0};
+  if (fatal_warning_ && fatal_warning_->seen) throw Error(fatal_warning_->error);
+  return message;
+}
+
+Result Connection::finish_copy() {
+  Result result(PQgetResult(get()));
+  if (PQstatus(get()) == CONNECTION_BAD) throw error(result.get());
+  if (result.status() == PGRES_COMMAND_OK || result.failed()) PQclear(PQgetResult(get()));
+  if (result.failed()) throw error(result.get());
+  return result;
+}
+
 Result Connection::checked(PGresult* raw) const {
   Result result(raw);
   if (result.failed()) throw error(raw);

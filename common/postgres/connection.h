@@ -59,6 +59,12 @@ class Result {
   std::unique_ptr<PGresult, decltype(&PQclear)> result_;
 };
 
+struct CopyMessage {
+  std::unique_ptr<char, decltype(&PQfreemem)> memory{nullptr, PQfreemem};
+  std::string_view bytes;  // empty if none has arrived whole yet
+  bool ended = false;
+};
+
 class Connection {
  public:
   enum class Mode { sql, replication };
@@ -77,6 +83,12 @@ class Connection {
   void prepare(const std::string& name, const std::string& sql);
   Result query_prepared(const std::string& name, const std::vector<std::string>& parameters);
 
+  // Once the server has sent a warning with this SQLSTATE, read_copy() throws `error`.
+  void fail_copy_on_warning(std::string sqlstate, const Error& error);
+  CopyMessage read_copy(bool wait);
+  // After the last message or PQputCopyEnd: throws if the COPY failed.
+  Result finish_copy();
+
   Result checked(PGresult* raw) const;
   // Without a result, describes why the connection failed.
   ServerError error(const PGresult* result = nullptr) const;
@@ -85,6 +97,13 @@ class Connection {
   void interrupt() const;
 
  private:
+  struct FatalWarning {
+    std::string sqlstate;
+    Error error;
+    bool seen = false;
+  };
+
+  std::unique_ptr<FatalWarning> fatal_warning_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
   Descriptor socket_;  // a duplicate, which stays ours when libpq closes its own
 };

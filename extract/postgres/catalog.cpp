@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "common/postgres/sql.h"
 #include "common/postgres/types.h"
 
@@ -124,6 +127,12 @@ std::string open_transactions(postgres::Connection& connection) {
             order by began limit 3) oldest)")
       .front()
       .text(0);
+}
+
+bool lacks_decoding_fixes(int server_version) {
+  return std::ranges::any_of(std::array{150014, 160010, 170006}, [&](int fixed) {
+    return server_version / 10000 == fixed / 10000 && server_version < fixed;
+  });
 }
 
 std::vector<TableId> table_ids(const postgres::Result& result) {

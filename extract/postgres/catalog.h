@@ -36,6 +36,9 @@ std::vector<TableId> published_tables(postgres::Connection& connection, const st
 // A sentence naming the oldest open transactions, for an error's detail.
 std::string open_transactions(postgres::Connection& connection);
 
+// Whether the server is older than the releases of August 2025, which mended ways for decoding to lose rows.
+bool lacks_decoding_fixes(int server_version);
+
 std::vector<TableId> table_ids(const postgres::Result& result);
 std::string oid_array(std::span<const TableId> tables);
 

@@ -77,6 +77,11 @@ void PgoutputDecoder::decode(std::string_view message) {
   }
 }
 
+void PgoutputDecoder::forget_unfinished() {
+  spool_.clear();
+  capture_.disconnected();
+}
+
 void PgoutputDecoder::commit_streamed(ByteReader in) {
   const auto transaction = in.fixed<std::uint32_t>();
   in.take(1 + 8);

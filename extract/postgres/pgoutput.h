@@ -31,6 +31,8 @@ class PgoutputDecoder {
 
   // Throws Malformed for a message that breaks the protocol.
   void decode(std::string_view message);
+  // Decoding starts anew on the server, which sends unfinished transactions again from their beginning.
+  void forget_unfinished();
 
  private:
   void learn(const CatalogTable& table);

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "common/log.h"
 #include "common/postgres/sql.h"
 #include "common/text.h"
 #include "extract/postgres/engine.h"
@@ -49,6 +50,10 @@ class PostgresSetup : public SourceSetup {
                   fmt::format("Drop one that is unused, or run ALTER SYSTEM SET max_replication_slots = {}; and "
                               "restart the source.",
                               server.number(4) + 10));
+    }
+    if (lacks_decoding_fixes(connection_.server_version())) {
+      log::warning("the source's release can lose rows of a table that is published while it is being written. "
+                   "Update it to 15.14, 16.10, 17.6 or later.");
     }
     const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
     if (!server.flag(3)) {

@@ -7,6 +7,7 @@
 #include "common/postgres/sql.h"
 #include "common/postgres/types.h"
 #include "common/wakeup.h"
+#include "extract/postgres/backlog.h"
 #include "extract/postgres/continuity.h"
 #include "extract/postgres/engine.h"
 #include "extract/postgres/pgoutput.h"
@@ -21,7 +22,7 @@ using postgres::Connection;
 // every time, so under heavy traffic the reader naps instead, and lets messages pile up.
 constexpr std::size_t kHeavyMessages = 48;
 constexpr auto kNap = 400us;
-constexpr auto kHeavySyncInterval = 20ms;
+
 constexpr auto kCheckpointInterval = 1s;
 
 struct StopRequested : std::exception {};
@@ -33,17 +34,19 @@ class Stream {
         capture_(capture),
         connection_(job.endpoint, job.slot, Connection::Mode::replication),
         spool_(job.spool_folder) {
-    PQsetNoticeReceiver(connection_.get(), &Stream::notice, this);
+    // From 18 the server skips, with only this warning, changes made while the publication did not exist.
+    connection_.fail_copy_on_warning("55000", publication_lost());
   }
 
   void run(bool allow_binary) {
     const std::stop_callback on_stop(job_.stop, [&] { wakeup_.signal(); });
-    PgoutputDecoder decoder = start(allow_binary);
     try {
+      PgoutputDecoder decoder = connect(allow_binary);
+      drain_backlog(connection_, job_, binary_, decoder, capture_);
+      start_streaming();
       follow(decoder);
     } catch (const StopRequested&) {
-      capture_.checkpoint();
-      confirm();
+      checkpoint();
     } catch (const Malformed& problem) {
       throw Error(kProtocol, fmt::format("cannot decode the source's stream: {}", problem.what()),
                   fmt::format("The last commit captured is {}.", format_csn(capture_.csn())),
@@ -52,19 +55,13 @@ class Stream {
   }
 
  private:
-  // From 18 the server skips, with only this warning, changes made while the publication did not exist.
-  static void notice(void* self, const PGresult* result) {
-    const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    if (sqlstate != nullptr && std::string_view(sqlstate) == "55000") static_cast<Stream*>(self)->unpublished_ = true;
-  }
-
   Error publication_lost() const {
     return {kSlotLost, fmt::format("publication {} was dropped", job_.slot),
             "The source does not decode changes made without it.",
             "Remove the flow, and start it again on a fresh copy of the data."};
   }
 
-  PgoutputDecoder start(bool allow_binary) {
+  PgoutputDecoder connect(bool allow_binary) {
     const auto followed = capture_.trail_source();
     const Csn resume = followed ? capture_.csn() : job_.start;
     const auto server = check_continuity(connection_, job_.slot, followed, resume);
@@ -72,13 +69,10 @@ class Stream {
     if (connection_.execute(publication).empty()) throw publication_lost();
 
     auto tables = read_tables(connection_, published_tables(connection_, job_.slot));
-    const bool binary = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
+    binary_ = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
                           return std::ranges::all_of(table.table.def.columns, has_binary_form, &Column::type);
                         });
-    connection_.execute(
-        fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', "
-                    "publication_names '{0}')",
-                    job_.slot, format_csn(resume), binary));
+    
     capture_.connected(server, resume);
     return {capture_,
             spool_,
@@ -86,7 +80,17 @@ class Stream {
              .look_up = [this](TableId table) { return read_tables(catalog(), {&table, 1}); },
              .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
              .while_replaying = [this] { keep_up(); },
-             .binary = binary}};
+             
+             .binary = binary_}};
+  }
+
+  
+
+  void start_streaming() {
+    connection_.execute(fmt::format(
+        "START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', publication_names '{0}')",
+        job_.slot, format_csn(capture_.csn()), binary_));
+    streaming_ = true;
   }
 
   Connection& catalog() {
@@ -104,7 +108,7 @@ class Stream {
         std::this_thread::sleep_for(kNap);
         if (receive(0ms)) continue;
       }
-      sync();
+      capture_.rest();
       receive(kCheckpointInterval);
     }
   }
@@ -118,14 +122,12 @@ class Stream {
   // Handles the messages that libpq holds, and returns their number.
   std::size_t drain(PgoutputDecoder& decoder) {
     for (std::size_t count = 0;; ++count) {
-      char* raw = nullptr;
-      const int size = PQgetCopyData(connection_.get(), &raw, 1);
-      const std::unique_ptr<char, decltype(&PQfreemem)> owner(raw, PQfreemem);
-      if (unpublished_) throw publication_lost();
-      if (size == 0) return count;
-      if (size < 0) throw_ended();
+      const postgres::CopyMessage message = connection_.read_copy(false);
+      
+      if (message.ended) throw_ended();
+      if (message.bytes.empty()) return count;
 
-      ByteReader in({raw, static_cast<std::size_t>(size)});
+      ByteReader in(message.bytes);
       if (in.byte() == 'w') {
         in.take(3 * 8);  // two positions and a time
         decoder.decode(in.rest());
@@ -149,21 +151,15 @@ class Stream {
   // What must happen in time even when the stream never pauses.
   void keep_up() {
     if (job_.stop.stop_requested()) throw StopRequested{};
-    const auto time = SteadyClock::now();
-    if (time - checkpointed_ >= kCheckpointInterval) checkpoint();
-    if (time - synced_ >= kHeavySyncInterval) sync();
-  }
-
-  void sync() {
-    capture_.sync();
-    synced_ = SteadyClock::now();
+    if (SteadyClock::now() - checkpointed_ >= kCheckpointInterval) checkpoint();
+    capture_.sync_if_due();
   }
 
   void checkpoint() {
     capture_.checkpoint();
-    confirm();
+    if (streaming_) confirm();
     catalog_.reset();
-    checkpointed_ = synced_ = SteadyClock::now();
+    checkpointed_ = SteadyClock::now();
   }
 
   void confirm() {
@@ -181,13 +177,14 @@ class Stream {
 
   const CaptureJob& job_;
   Capture& capture_;
-  bool unpublished_ = false;
+  
   Connection connection_;
   std::optional<Connection> catalog_;
   Spool spool_;
   Wakeup wakeup_;
-  SteadyClock::time_point synced_ = SteadyClock::now();
-  SteadyClock::time_point checkpointed_ = synced_;
+  bool binary_ = false;
+  bool streaming_ = false;
+  SteadyClock::time_point checkpointed_ = SteadyClock::now();
 };
 
 }  // namespace
