@@ -2,77 +2,153 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "common/log.h"
+#include "common/postgres/sql.h"
+#include "common/random.h"
 #include "common/text.h"
 
 namespace cairn::extract {
 namespace {
 
+using postgres::Connection;
+
 constexpr std::uint64_t kSmallestBacklog = 8 << 20;
 // With the next limit, this bounds the source's temporary files.
-constexpr std::uint64_t kLargestPiece = 256 << 20;
+constexpr std::uint64_t kLargestRound = 512 << 20;
 // Reading WAL again costs about a tenth of streaming it.
-constexpr std::uint64_t kMostRereadPerByte = 3;
+constexpr std::uint64_t kMostRereadPerByte = 2;
 constexpr std::size_t kCopyHeaderBytes = 19;
 
 std::uint64_t distance(Csn from, Csn to) {
   return to > from ? static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from) : 0;
 }
 
-void read_piece(postgres::Connection& connection, const std::string& slot, Csn end, bool binary, PgoutputDecoder& decoder,
-                Capture& capture) {
-  connection.execute(fmt::format(
-      "copy (select data from pg_logical_slot_peek_binary_changes('{0}', '{1}', null, 'proto_version', '2',"
-      " 'streaming', 'on', 'binary', '{2}', 'publication_names', '{0}')) to stdout (format binary)",
-      slot, format_csn(end), binary));
-  for (std::size_t count = 0;; ++count) {
-    const postgres::CopyMessage message = connection.read_copy(true);
-    if (message.ended) break;
-    ByteReader row(message.bytes);
-    if (count == 0) row.take(kCopyHeaderBytes);
-    if (row.fixed<std::int16_t>() == 1) decoder.decode(row.take(row.fixed<std::uint32_t>()));
-    if (count % 1024 == 0) capture.sync_if_due();
-  }
-  connection.finish_copy();
+Csn after(Csn csn, std::uint64_t bytes) { return Csn{static_cast<std::uint64_t>(csn) + bytes}; }
+
+std::string advance_sql(const std::string& slot, Csn to) {
+  return fmt::format("select pg_replication_slot_advance('{}', '{}');", slot, format_csn(to));
 }
 
-// Returns false when streaming is the better way on.
-bool drain_piece(postgres::Connection& connection, const std::string& slot, bool binary, bool first,
-                 PgoutputDecoder& decoder, Capture& capture) {
-  const auto positions = connection.execute(
-      fmt::format("select restart_lsn, pg_current_wal_flush_lsn() from pg_replication_slots"
-                  " where slot_name = '{}'", slot));
-  const auto position = [&](int column) { return parse_csn(positions.front().text(column)); };
-  const Csn start = capture.durable_csn();
-  const std::uint64_t backlog = distance(start, position(1));
-  if (backlog < kSmallestBacklog || distance(position(0), start) > kMostRereadPerByte * std::min(backlog, kLargestPiece)) {
-    return false;
-  }
-  if (first) log::info("reading a backlog of {} in bulk", format_bytes(backlog));
+class Backlog {
+ public:
+  explicit Backlog(const DecodingSession& session) : session_(session) {}
 
-  // A short first piece gives Replicat work to do while the rest is decoded.
-  const Csn end{static_cast<std::uint64_t>(start) + std::min(first ? backlog * 3 / 10 : backlog, kLargestPiece)};
-  read_piece(connection, slot, end, binary, decoder, capture);
-  decoder.forget_unfinished();
-  capture.reached(end);
-  capture.checkpoint();
-  connection.execute(fmt::format("select pg_replication_slot_advance('{}', '{}')", slot, format_csn(capture.durable_csn())));
-  return true;
-}
+  // Returns false when streaming is the better way on.
+  bool drain_round() {
+    const Csn start = session_.capture.durable_csn();
+    const auto [restart, log_end] = positions();
+    const std::uint64_t size = std::min(distance(start, log_end), kLargestRound);
+    if (size < kSmallestBacklog || distance(restart, start) > kMostRereadPerByte * size) return false;
+    log::info("reading {} of backlog in bulk", format_bytes(size));
+
+    // The first piece is the shorter, so that Replicat has work while the second is still being decoded.
+    const Csn middle = after(start, size / 4);
+    const Csn end = after(start, size);
+    const std::string server = postgres::instance_of(session_.connection);
+    std::stop_source give_up;
+    auto second = std::async(std::launch::async, [&] { return decode_on_copy(server, middle, end, give_up.get_token()); });
+    try {
+      session_.connection.execute(peek_sql(session_.job.slot, middle));
+      read_piece(session_.connection, middle);
+      const std::stop_callback on_stop(session_.job.stop, [&] { give_up.request_stop(); });
+      if (auto helper = second.get()) read_piece(*helper, end);
+    } catch (const std::exception&) {
+      give_up.request_stop();
+      throw;
+    }
+    confirm(restart);
+    return true;
+  }
+
+ private:
+  std::pair<Csn, Csn> positions() {
+    const auto found = session_.connection.execute(fmt::format(
+        "select restart_lsn, pg_current_wal_flush_lsn() from pg_replication_slots where slot_name = '{}'", session_.job.slot));
+    return {parse_csn(found.front().text(0)), parse_csn(found.front().text(1))};
+  }
+
+  std::string peek_sql(const std::string& slot, Csn end) const {
+    return fmt::format(
+        "copy (select data from pg_logical_slot_peek_binary_changes('{}', '{}', null, 'proto_version', '2',"
+        " 'streaming', 'on', 'binary', '{}', 'publication_names', '{}')) to stdout (format binary)",
+        slot, format_csn(end), session_.binary, session_.job.slot);
+  }
+
+  // Returns a connection that is about to send the piece, or nothing if the source has no slot or connection to spare.
+  std::optional<Connection> decode_on_copy(const std::string& server, Csn from, Csn to, const std::stop_token& give_up) const {
+    try {
+      Connection helper = connect_for_decoding(session_.job, Connection::Mode::sql);
+      {
+        const std::stop_callback on_give_up(give_up, [&] { helper.interrupt(); });
+        if (postgres::instance_of(helper) != server) return std::nullopt;
+        const std::string copy = fmt::format("cairn_backlog_{:x}", random_id());
+        helper.query("select pg_copy_logical_replication_slot($1, $2, true)", {session_.job.slot, copy});
+        helper.execute(advance_sql(copy, from));
+        helper.execute(peek_sql(copy, to));
+      }
+      return helper;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  void read_piece(Connection& connection, Csn end) {
+    const std::stop_callback on_stop(session_.job.stop, [&] { connection.interrupt(); });
+    for (std::size_t count = 0;; ++count) {
+      const postgres::CopyMessage message = connection.read_copy(true);
+      if (message.ended) break;
+      ByteReader row(message.bytes);
+      if (count == 0) row.take(kCopyHeaderBytes);
+      if (row.fixed<std::int16_t>() == 1) session_.decoder.decode(row.take(row.fixed<std::uint32_t>()));
+      if (count % 1024 == 0) session_.capture.sync_if_due();
+    }
+    connection.finish_copy();
+    session_.decoder.forget_unfinished();
+    session_.capture.reached(end);
+    session_.capture.checkpoint();
+  }
+
+  // One advance moves the restart point by a single step. A second takes it as far as it can go.
+  void confirm(Csn old_restart) {
+    const Csn durable = session_.capture.durable_csn();
+    session_.connection.execute(advance_sql(session_.job.slot, durable));
+    const Csn restart = positions().first;
+    if (restart > old_restart && distance(restart, durable) > kSmallestBacklog) {
+      session_.connection.execute(advance_sql(session_.job.slot, durable));
+    }
+  }
+
+  const DecodingSession& session_;
+};
 
 }  // namespace
 
-void drain_backlog(postgres::Connection& connection, const CaptureJob& job, bool binary, PgoutputDecoder& decoder,
-                   Capture& capture) {
+Error publication_lost(const std::string& publication) {
+  return {kSlotLost, fmt::format("publication {} was dropped", publication),
+          "The source does not decode changes made without it.",
+          "Remove the flow, and start it again on a fresh copy of the data."};
+}
+
+Connection connect_for_decoding(const CaptureJob& job, Connection::Mode mode) {
+  Connection connection(job.endpoint, job.slot, mode);
+  // From 18 the server skips, with only this warning, changes made while the publication did not exist.
+  connection.fail_copy_on_warning("55000", publication_lost(job.slot));
+  return connection;
+}
+
+void drain_backlog(const DecodingSession& session) {
   // Before these releases, advancing a slot could let vacuum remove catalog rows that decoding still needs.
-  if (lacks_decoding_fixes(connection.server_version())) return;
-  const std::stop_callback on_stop(job.stop, [&] { connection.interrupt(); });
+  if (lacks_decoding_fixes(session.connection.server_version())) return;
+  const std::stop_callback on_stop(session.job.stop, [&] { session.connection.interrupt(); });
   try {
-    for (bool first = true; drain_piece(connection, job.slot, binary, first, decoder, capture);) first = false;
+    for (Backlog backlog(session); backlog.drain_round();) {
+    }
   } catch (const postgres::ServerError& error) {
     if (error.code == kUnreachable) throw;
     log::info("streaming the backlog instead, after: {}", error.what());  // such as temp_file_limit
-    decoder.forget_unfinished();
+    session.decoder.forget_unfinished();
   }
 }
 

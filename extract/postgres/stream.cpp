@@ -32,17 +32,14 @@ class Stream {
   Stream(const CaptureJob& job, Capture& capture)
       : job_(job),
         capture_(capture),
-        connection_(job.endpoint, job.slot, Connection::Mode::replication),
-        spool_(job.spool_folder) {
-    // From 18 the server skips, with only this warning, changes made while the publication did not exist.
-    connection_.fail_copy_on_warning("55000", publication_lost());
-  }
+        connection_(connect_for_decoding(job, Connection::Mode::replication)),
+        spool_(job.spool_folder) {}
 
   void run(bool allow_binary) {
     const std::stop_callback on_stop(job_.stop, [&] { wakeup_.signal(); });
     try {
       PgoutputDecoder decoder = connect(allow_binary);
-      drain_backlog(connection_, job_, binary_, decoder, capture_);
+      drain_backlog({job_, connection_, decoder, capture_, binary_});
       start_streaming();
       follow(decoder);
     } catch (const StopRequested&) {
@@ -55,18 +52,14 @@ class Stream {
   }
 
  private:
-  Error publication_lost() const {
-    return {kSlotLost, fmt::format("publication {} was dropped", job_.slot),
-            "The source does not decode changes made without it.",
-            "Remove the flow, and start it again on a fresh copy of the data."};
-  }
+  
 
   PgoutputDecoder connect(bool allow_binary) {
     const auto followed = capture_.trail_source();
     const Csn resume = followed ? capture_.csn() : job_.start;
     const auto server = check_continuity(connection_, job_.slot, followed, resume);
     const auto publication = "select from pg_publication where pubname = " + postgres::literal(job_.slot);
-    if (connection_.execute(publication).empty()) throw publication_lost();
+    if (connection_.execute(publication).empty()) throw publication_lost(job_.slot);
 
     auto tables = read_tables(connection_, published_tables(connection_, job_.slot));
     binary_ = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
@@ -144,7 +137,7 @@ class Stream {
     const postgres::Result result(PQgetResult(connection_.get()));
     if (!result.failed()) throw Error(kUnreachable, "the source ended the stream", "", "Check that it is running.");
     const auto error = connection_.error(result.get());
-    if (error.sqlstate == "42704") throw publication_lost();
+    if (error.sqlstate == "42704") throw publication_lost(job_.slot);
     throw postgres::ServerError(error);
   }
 

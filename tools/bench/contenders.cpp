@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 #include <ctime>
 #include <fstream>
 
@@ -42,10 +44,11 @@ Database Arena::new_target() { return targets_.create_database(fmt::format("copy
 
 void Arena::insert_marker() const { source_.sql("set synchronous_commit = on; insert into marker values (0)"); }
 
-double Arena::time_catch_up(const Database& target, const std::function<void()>& start) const {
+double Arena::time_catch_up(const Database& target, const std::function<void()>& start) {
   target.sql("select pg_prewarm(oid) from pg_class where relnamespace = 'public'::regnamespace and relkind in ('r', 'i')");
   source_.sql("checkpoint");
   target.sql("checkpoint");
+  ::sync();  // or this contender would pay for the disk writes of the one before
   auto watcher = target.connect();
   watcher.prepare("marker", "select from marker");
 
@@ -53,8 +56,15 @@ double Arena::time_catch_up(const Database& target, const std::function<void()>&
   start();
   sandbox::eventually("the marker arrives", [&] { return !watcher.query_prepared("marker", {}).empty(); }, 1h, 3ms);
   const std::chrono::duration<double> took = SteadyClock::now() - began;
-  if (const auto difference = source_.difference_from(target)) throw Error(kInternal, *difference);
+  results_.push_back(target.digest());
   return took.count();
+}
+
+void Arena::check_results() const {
+  for (const auto& result : results_) {
+    if (result != results_.front()) throw Error(kInternal, "the contenders' targets differ");
+  }
+  if (const auto difference = source_.difference_from(results_.front())) throw Error(kInternal, *difference);
 }
 
 Subscription::Subscription(Arena& arena, const std::string& options) : arena_(arena), target_(arena.new_target()) {

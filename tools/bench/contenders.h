@@ -20,14 +20,18 @@ class Arena {
   // Ends the workload.
   void insert_marker() const;
 
-  // Warms the target, then times `start` until the marker is visible there. Throws unless both sides are then equal.
-  double time_catch_up(const sandbox::Database& target, const std::function<void()>& start) const;
+  // Warms the target, then times `start` until the marker is visible there.
+  double time_catch_up(const sandbox::Database& target, const std::function<void()>& start);
+  // Throws unless every target that was timed ended equal to the source. It comes last, since reading the source
+  // prunes its pages, and that WAL would be a burden to later contenders alone.
+  void check_results() const;
 
  private:
   sandbox::Cluster sources_;
   sandbox::Cluster targets_;
   sandbox::Database source_;
   int copies_ = 0;
+  std::vector<sandbox::Database::Digest> results_;
 };
 
 class Subscription {

@@ -79,6 +79,7 @@ void catch_up(const Workload& workload, double scale) {
   whole.drop();
   const auto trail_bytes = static_cast<double>(apply_alone.fill_trail());
   const double alone = arena.time_catch_up(apply_alone.target(), [&] { apply_alone.start(); });
+  arena.check_results();
 
   fmt::print("{:<12} {:>15} {:>4.2f} s {:>6.2f} s {:>6.2f}x {:>5}x {:>10.2f} s {:>8.2f} s {:>8} {:>9.0f}/{:.0f}\n",
              workload.name, best.second, best.first, cairn, best.first / cairn, workload.goal, alone,
@@ -118,6 +119,7 @@ void distance(double scale) {
   };
   const double alone = apply(one);
   const double together = apply(four);
+  arena.check_results();
   fmt::print("{} applied across a 5 ms round trip: one worker {:.2f} s, four {:.2f} s; {:.2f}x (goal: 2x)\n",
              workload.name, alone, together, alone / together);
 }
@@ -132,6 +134,7 @@ void memory(double scale) {
       "insert into reading select g, g % 1000, md5(g::text), now(), g % 100000 / 100.0 from generate_series(1, {}) g", rows));
   arena.insert_marker();
   const double seconds = arena.time_catch_up(flow.target(), [&] { flow.start(); });
+  arena.check_results();
   fmt::print("one transaction of {} rows, in {:.1f} s: Extract's peak {}, Replicat's {} (goal: under 256 MB each)\n",
              with_commas(rows), seconds, format_bytes(flow.usage("ex").peak_bytes), format_bytes(flow.usage("rp").peak_bytes));
 }

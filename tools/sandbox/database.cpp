@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <future>
+
 
 #include "tools/sandbox/cluster.h"
 
@@ -43,22 +43,26 @@ void Database::copy_to(const Database& other) const {
   run_checked(other.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1", "--file", dump}));
 }
 
-std::optional<std::string> Database::difference_from(const Database& other) const {
+Database::Digest Database::digest() const {
   auto here = connect();
-  auto there = other.connect();
   const auto tables = here.execute(R"(
       select format('%I.%I', nspname, relname) from pg_class c join pg_namespace n on n.oid = relnamespace
       where relkind = 'r' and relpersistence = 'p' and nspname !~ '^(pg_|information_schema$|cairn$)' order by 1)");
+  Digest digest;
   for (const auto table : tables) {
-    const auto digest = [&](postgres::Connection* side) {
-      return side->execute("select count(*) || ' rows with hash ' || coalesce(sum(hashtextextended(row(r_.*)::text, 0)), 0)"
-                           " from only " + table.text(0) + " r_").front().text(0);
-    };
-    auto theirs = std::async(std::launch::async, digest, &there);
-    const std::string ours = digest(&here);
-    if (const std::string found = theirs.get(); found != ours) {
-      return fmt::format("{} has {} in {}, but {} in {}", table.text(0), ours, url(), found, other.url());
-    }
+    const auto sum = here.execute(
+        "select count(*) || ' rows with hash ' || coalesce(sum(hashtextextended(row(r_.*)::text, 0)), 0) from only " +
+        table.text(0) + " r_");
+    digest[table.text(0)] = sum.front().text(0);
+  }
+  return digest;
+}
+
+std::optional<std::string> Database::difference_from(const Digest& other) const {
+  for (const auto& [table, ours] : digest()) {
+    const auto theirs = other.find(table);
+    if (theirs == other.end()) return table + " is missing from the copy";
+    if (theirs->second != ours) return fmt::format("{} has {}, but its copy has {}", table, ours, theirs->second);
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // One database of a throwaway cluster, as its superuser sees it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,8 +26,12 @@ class Database {
   std::vector<std::string> client(const std::string& program, std::vector<std::string> arguments) const;
   void copy_to(const Database& other) const;
 
+  // Each table's row count and a hash of its rows.
+  using Digest = std::map<std::string, std::string>;
+  Digest digest() const;
   // Describes the first of this database's tables whose rows differ in the other.
-  std::optional<std::string> difference_from(const Database& other) const;
+  std::optional<std::string> difference_from(const Database& other) const { return difference_from(other.digest()); }
+  std::optional<std::string> difference_from(const Digest& other) const;
 
  private:
   int port_;
