@@ -99,8 +99,9 @@ void Capture::sync() {
     status.rows += committed_.settle();
     if (last_commit_) status.last = *last_commit_;
     status.last.transaction = writer_.last_transaction();
-    const bool busy = last_commit_ || source_in_transaction_;
-    status.capture_lag = busy ? std::max(0.0, seconds_between(commit_time_, status.checkpointed)) : 0;
+    if (last_commit_ || source_in_transaction_) {
+      status.capture_lag = std::max(0.0, seconds_between(commit_time_, status.checkpointed));
+    }
   });
   last_commit_.reset();
   synced_ = SteadyClock::now();
@@ -111,7 +112,9 @@ void Capture::sync_if_due() {
 }
 
 void Capture::rest() {
-  if (last_commit_ || !source_in_transaction_) sync();
+  if (!last_commit_ && source_in_transaction_) return;
+  if (!last_commit_) monitor_.update([](ProcessStatus& status) { status.capture_lag = 0; });
+  sync();
 }
 
 void Capture::checkpoint() {

@@ -40,7 +40,6 @@ class Capture {
   // The same as sync(), and records idle progress too, so that the source may discard its log up to there.
   void checkpoint();
 
-  
   Csn csn() const { return writer_.csn(); }
   Csn durable_csn() const { return durable_csn_; }
 

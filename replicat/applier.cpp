@@ -13,8 +13,16 @@ using trail::RecordKind;
 
 constexpr std::size_t kBatchBytes = 8 << 20;
 constexpr auto kIdleReportInterval = std::chrono::seconds(1);
+constexpr auto kQuietBeforeDurable = std::chrono::milliseconds(10);
+constexpr auto kDurableInterval = std::chrono::milliseconds(200);
 
 }  // namespace
+
+void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn) {
+  if (oldest.number > 0 || oldest.follows_csn <= after_csn) return;
+  log::warning("the trail begins after CSN {}: any commits between {} and that were never captured",
+               format_csn(oldest.follows_csn), format_csn(after_csn));
+}
 
 Applier::Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
                  const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop)
@@ -40,6 +48,8 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
                     format_csn(checkpoint.last.csn)));
   }
   resume_from(checkpoint.last);
+  undurable_.reset();
+  monitor_.update([&](ProcessStatus& status) { status.durable_transaction = checkpoint.last.transaction; });
 }
 
 void Applier::run() {
@@ -71,6 +81,7 @@ void Applier::resume_from(const Commit& last) {
   batch_end_.reset();
   whole_changes_ = 0;
   slicing_ = false;
+  undurable_ = last;
   submitted_ = last.transaction;
   skipping_ = last.csn < group_.after_csn;
   reader_.seek_after(submitted_);
@@ -103,10 +114,8 @@ void Applier::skip_unwanted() {
 bool Applier::start_new_reader() {
   const auto oldest = reader_.oldest_header();
   if (!oldest) return false;
-  if (oldest->follows_csn > group_.after_csn && oldest->number == 0) {
-    log::warning("the trail begins at CSN {}: commits between AFTERCSN {} and that were never captured",
-                 format_csn(oldest->follows_csn), format_csn(group_.after_csn));
-  } else if (oldest->follows_csn <= group_.after_csn && oldest->number > 0) {
+  warn_of_gap(*oldest, group_.after_csn);
+  if (oldest->follows_csn <= group_.after_csn && oldest->number > 0) {
     reader_.seek_after(oldest->follows.last_transaction + (oldest->follows.inside_transaction ? 1 : 0));
   }
   return true;
@@ -120,7 +129,7 @@ void Applier::read_until_failure() {
     } else if (!batch_end_) {
       rest();
     } else if (workers_.has_idle()) {
-      submit_whole_transactions();
+      submit_whole_transactions(undurable_ && SteadyClock::now() - undurable_since_ >= kDurableInterval);
     } else {
       workers_.wait_for_idle();  // meanwhile the trail grows, and so will the batch
     }
@@ -176,9 +185,13 @@ void Applier::take_truncate(const Record& record) {
 }
 
 void Applier::rest() {
-  const bool all_applied = !slicing_ && workers_.committed_through() == batch_number_;
-  report_location(all_applied);
-  reader_.wait(kIdleReportInterval);
+  report_location(!workers_.has_work());
+  if (!undurable_ || slicing_) {
+    reader_.wait(kIdleReportInterval);
+  } else if (!reader_.wait(kQuietBeforeDurable) && !workers_.has_work()) {
+    batch_end_ = undurable_;  // an empty batch, which moves the checkpoint to where it is
+    submit_whole_transactions();
+  }
 }
 
 void Applier::report_location(bool all_applied) {
@@ -193,10 +206,13 @@ bool Applier::batch_is_full() const {
   return batch_.changes.size() > parameters_.batch_rows || batch_.arena.bytes() > kBatchBytes;
 }
 
-void Applier::submit_whole_transactions() {
+void Applier::submit_whole_transactions(bool durable) {
   if (!batch_end_) return;
   Batch open = batch_.split_off(std::exchange(whole_changes_, 0));
-  submit({.number = ++batch_number_, .to = *batch_end_, .batch = std::exchange(batch_, std::move(open))},
+  submit({.number = ++batch_number_,
+          .to = *batch_end_,
+          .durable = durable,
+          .batch = std::exchange(batch_, std::move(open))},
          Scheduler::Mode::parallel);
   batch_end_.reset();
 }
@@ -216,14 +232,19 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
   job.exact = submitted_ < exact_through_;
   job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
                              workers_.committed_through(), SteadyClock::now());
-  if (job.end == Job::End::commit) submitted_ = job.to.transaction;
+  if (job.end == Job::End::commit) {
+    submitted_ = job.to.transaction;
+    if (!undurable_) undurable_since_ = SteadyClock::now();
+    undurable_ = job.durable ? std::nullopt : std::optional(job.to);
+  }
   workers_.submit(std::move(job));
   report_location(false);
 }
 
 void Applier::recover(const Failure& failure) {
   const Error& error = failure.error;
-  if (error.code == kUnreachable || (failure.exact && error.transient())) throw Error(error);
+  if (error.code == kUnreachable || (failure.exact && error.transient()) || failure.to == failure.from)
+    throw Error(error);
   const Commit last = target_.read_checkpoint().last;
 
   if (!failure.exact) {
@@ -249,7 +270,7 @@ void Applier::throw_at(Error error, std::uint64_t transaction) {
   while (!stop_.stop_requested()) {
     const Record* record = reader_.next();
     if (record == nullptr) {
-      rest();
+      reader_.wait(kIdleReportInterval);
     } else if (record->kind == RecordKind::begin) {
       begin = reader_.location();
     } else if (record->kind == RecordKind::commit) {

@@ -10,6 +10,9 @@
 
 namespace cairn::replicat {
 
+// A CSN from before capture began may stand for a copy that lacks changes which the trail lacks too.
+void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn);
+
 class Applier {
  public:
   Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
@@ -28,7 +31,7 @@ class Applier {
   void rest();
   void report_location(bool all_applied);
   bool batch_is_full() const;
-  void submit_whole_transactions();
+  void submit_whole_transactions(bool durable = true);
   void submit_slice(Job::End end, const Commit& to, std::vector<const Route*> truncated = {});
   void submit(Job job, Scheduler::Mode mode);
   void recover(const Failure& failure);
@@ -51,6 +54,10 @@ class Applier {
   std::size_t whole_changes_ = 0;    // the changes before that point
   bool slicing_ = false;
   bool skipping_ = false;  // up to AFTERCSN
+
+  // Under light traffic most commits do not wait for the target's disk. One that does follows within moments.
+  std::optional<Commit> undurable_;
+  SteadyClock::time_point undurable_since_;
 
   std::uint64_t exact_through_ = 0;
   std::uint64_t cut_after_ = 0;  // isolates a transaction that fails, so that those before it commit

@@ -27,9 +27,9 @@ void run(Process& process) {
     trail::save_reader(trail, group.name, {checkpoint.last.transaction, true});
     process.on_tick(
         [trail, name = group.name, saved = checkpoint.last.transaction](const ProcessStatus& status) mutable {
-          if (saved == status.last.transaction) return;
-          trail::save_reader(trail, name, {status.last.transaction, true});
-          saved = status.last.transaction;
+          if (saved == status.durable_transaction) return;
+          trail::save_reader(trail, name, {status.durable_transaction, true});
+          saved = status.durable_transaction;
         });
     applier.run();
   });

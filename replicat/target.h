@@ -52,8 +52,9 @@ class TargetSession {
   virtual void apply_in_order(std::span<const RoutedChange* const> changes) = 0;
   virtual void truncate(std::span<const Route* const> routes) = 0;
   virtual void flush() = 0;
-  // Moves the checkpoint and commits durably. Fails unless the checkpoint was at `from` and still claimed.
-  virtual void commit(std::uint64_t from, const Commit& to) = 0;
+  // Moves the checkpoint and commits. Fails unless the checkpoint was at `from` and still claimed.
+  // A durable commit makes every earlier one durable too.
+  virtual void commit(std::uint64_t from, const Commit& to, bool durable) = 0;
   virtual void roll_back() = 0;
   // Any thread may call it. Every call fails from then on.
   virtual void interrupt() = 0;
@@ -77,7 +78,7 @@ class Target {
   virtual void drop_checkpoint_table(const TableName& table, bool force) = 0;
   virtual void erase_checkpoint(const CheckpointKey& key) = 0;
 
-  // Raises the epoch, so that no older connection can commit, and returns where they got to.
+  // Raises the epoch, so that no older connection can commit, and returns where they got to, which is then durable.
   virtual Checkpoint claim(const Claim& claim) = 0;
   // These two need a claim.
   virtual Checkpoint read_checkpoint() = 0;

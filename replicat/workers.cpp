@@ -1,6 +1,6 @@
 #include "replicat/workers.h"
 
-#include "common/text.h"
+#include <future>
 #include "replicat/rejection.h"
 
 namespace cairn::replicat {
@@ -18,8 +18,10 @@ void count_operations(const Job& job, Tally& tally) {
 Workers::Workers(Target& target, unsigned count, Monitor& monitor, std::stop_token stop,
                  std::function<void()> on_failure)
     : monitor_(monitor), stop_(std::move(stop)), on_failure_(std::move(on_failure)) {
-  while (workers_.size() < count) {
-    Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(target.open_session()));
+  std::vector<std::future<std::unique_ptr<TargetSession>>> sessions(count);
+  for (auto& session : sessions) session = std::async(std::launch::async, [&] { return target.open_session(); });
+  for (auto& session : sessions) {
+    Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(session.get()));
     worker.thread = std::jthread([this, &worker](const std::stop_token& own) { serve(worker, own); });
   }
 }
@@ -40,6 +42,11 @@ std::uint64_t Workers::committed_through() {
 bool Workers::has_idle() {
   const std::lock_guard lock(mutex_);
   return find_idle() != nullptr;
+}
+
+bool Workers::has_work() {
+  const std::lock_guard lock(mutex_);
+  return !all_idle();
 }
 
 void Workers::wait_for_idle() {
@@ -118,11 +125,12 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
     session.flush();  // its successor relies on its having waited for its own predecessor
     session.roll_back();
   } else {
-    session.commit(job.from, job.to);
+    session.commit(job.from, job.to, job.durable);
     monitor_.update([&](ProcessStatus& status) {
       status.rows += tally.settle();
       status.checkpointed = now();
       if (job.to.transaction > status.last.transaction) status.last = job.to;
+      if (job.durable) status.durable_transaction = std::max(status.durable_transaction, job.to.transaction);
     });
   }
   const std::lock_guard lock(mutex_);

@@ -22,6 +22,7 @@ struct Job {
   Commit to;               // the CSN is known in the last slice only
   End end = End::commit;
   bool exact = false;
+  bool durable = true;
   Batch batch;
   Plan plan;
   std::vector<const Route*> truncated;  // after the plan
@@ -46,6 +47,7 @@ class Workers {
 
   std::uint64_t committed_through();
   bool has_idle();
+  bool has_work();
   bool failed() const { return failed_; }
 
   // These wait, but not beyond a stop request. Once a batch has failed, later ones are dropped.

@@ -41,19 +41,19 @@ Location Reader::location() const {
   return segment_ ? Location{segment_->header().number, segment_->frame_offset()} : Location{};
 }
 
-void Reader::wait(std::chrono::milliseconds timeout) {
+bool Reader::wait(std::chrono::milliseconds timeout) {
   if (notifications_.get() < 0) {
     notifications_ = Descriptor(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
     if (notifications_.get() < 0 ||
         ::inotify_add_watch(notifications_.get(), mark_file_.path().c_str(), IN_MODIFY) < 0) {
       throw_file_error("watch (see sysctl fs.inotify)", mark_file_.path());
     }
-    return;  // the mark may have moved before the watch began
+    return true;  // the mark may have moved before the watch began
   }
-  if (wakeup_.wait_readable(notifications_.get(), timeout)) {
-    std::array<char, 1024> events{};
-    if (::read(notifications_.get(), events.data(), events.size()) < 0) throw_file_error("watch", mark_file_.path());
-  }
+  if (!wakeup_.wait_readable(notifications_.get(), timeout)) return false;
+  std::array<char, 1024> events{};
+  if (::read(notifications_.get(), events.data(), events.size()) < 0) throw_file_error("watch", mark_file_.path());
+  return true;
 }
 
 void Reader::refresh_mark() { mark_ = read_mark(mark_file_); }

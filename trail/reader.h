@@ -25,8 +25,8 @@ class Reader {
   // The frame that holds the last record.
   Location location() const;
 
-  // Sleeps until the mark may have moved, or wake() is called.
-  void wait(std::chrono::milliseconds timeout);
+  // Sleeps until the mark may have moved, which it returns, or until the timeout or wake().
+  bool wait(std::chrono::milliseconds timeout);
   // Any thread may call it.
   void wake() { wakeup_.signal(); }
 

@@ -28,6 +28,10 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+bool is_near(std::string_view word, std::string_view keyword) {
+  return edit_distance(word.substr(0, kLongestShown), keyword) <= keyword.size() / 3;
+}
+
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
   return *std::ranges::min_element(candidates, {}, [&](std::string_view candidate) {
     const bool abbreviates = word.size() >= 3 && candidate.starts_with(word);

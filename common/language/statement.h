@@ -60,6 +60,8 @@ class Statement {
   std::size_t looked_at_ = 0;
 };
 
+// Whether `word` is a slip of the finger away from `keyword`.
+bool is_near(std::string_view word, std::string_view keyword);
 // The candidate that is the fewest edits from `word`.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 

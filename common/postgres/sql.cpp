@@ -15,10 +15,23 @@ std::string instance_of(Connection& connection) {
   return connection.execute("select concat_ws(' ', pg_postmaster_start_time(), current_database())").front().text(0);
 }
 
-void ensure_schema(Connection& connection, const std::string& schema) {
-  if (connection.query("select from pg_namespace where nspname = $1", {schema}).empty()) {
-    connection.execute("create schema " + identifier(schema));
+void make_room_for(Connection& connection, const TableName& table, std::string_view side) {
+  const std::string& schema = table.schema;
+  const auto found = connection.query(R"(
+      select n.oid is not null, coalesce(has_schema_privilege(n.oid, 'create') and has_schema_privilege(n.oid, 'usage'),
+                                         has_database_privilege(current_database(), 'create'))
+      from (select) one left join pg_namespace n on nspname = $1)",
+                                      {schema});
+  const bool present = found.front().flag(0);
+  if (!found.front().flag(1)) {
+    const std::string role = display_name(connection.user());
+    throw Error(
+        kPrivilege, fmt::format("role {} may not create {} on the {}", role, table.text(), side), "",
+        present ? fmt::format("As its owner, run: GRANT USAGE, CREATE ON SCHEMA {} TO {};", display_name(schema), role)
+                : fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
+                              display_name(connection.database()), role));
   }
+  if (!present) connection.execute("create schema " + identifier(schema));
 }
 
 bool table_exists(Connection& connection, const TableName& table) {

@@ -17,8 +17,8 @@ class Connection;
 // Equal for two connections to one running database, and different for a copy of it.
 std::string instance_of(Connection& connection);
 
-// Creates the schema unless it exists, which needs no privilege in that case.
-void ensure_schema(Connection& connection, const std::string& schema);
+// Creates the table's schema unless it exists. Throws, with the fix, if this login may not create the table.
+void make_room_for(Connection& connection, const TableName& table, std::string_view side);
 bool table_exists(Connection& connection, const TableName& table);
 // Drops one of Cairn's own tables once it has no rows, and schema "cairn" once it has no objects.
 void drop_if_empty(Connection& connection, const TableName& table);

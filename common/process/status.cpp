@@ -11,8 +11,8 @@ BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates
 BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
 BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
 BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
-                      (state, pid, started, updated, connected, problem, last, checkpointed, captured_through,
-                       capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables))
+                      (state, pid, started, updated, connected, problem, last, durable_transaction, checkpointed,
+                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables))
 
 std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
 

@@ -55,11 +55,12 @@ struct ProcessStatus {
   bool connected = false;
   std::optional<Problem> problem;  // why it abended, or why it is reconnecting
 
-  Commit last;                // the last transaction that is durable in the trail, or on the target
-  Timestamp checkpointed{};   // when it was last known to have progressed or to have nothing to do
-  Csn captured_through{};     // Extract: every commit up to here is at or before `last`
-  double capture_lag = 0;     // Extract: seconds from commit to capture
-  std::uint32_t segment = 0;  // where it writes or reads
+  Commit last;                            // the last transaction that is in the trail, or visible on the target
+  std::uint64_t durable_transaction = 0;  // Replicat: the last that a crash of the target cannot undo
+  Timestamp checkpointed{};               // when it was last known to have progressed or to have nothing to do
+  Csn captured_through{};                 // Extract: every commit up to here is at or before `last`
+  double capture_lag = 0;                 // Extract: seconds from commit to capture
+  std::uint32_t segment = 0;              // where it writes or reads
   std::uint64_t offset = 0;
 
   std::uint64_t rows = 0;  // since it started

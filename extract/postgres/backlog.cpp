@@ -48,7 +48,8 @@ class Backlog {
     const Csn end = after(start, size);
     const std::string server = postgres::instance_of(session_.connection);
     std::stop_source give_up;
-    auto second = std::async(std::launch::async, [&] { return decode_on_copy(server, middle, end, give_up.get_token()); });
+    auto second =
+        std::async(std::launch::async, [&] { return decode_on_copy(server, middle, end, give_up.get_token()); });
     try {
       session_.connection.execute(peek_sql(session_.job.slot, middle));
       read_piece(session_.connection, middle);
@@ -64,8 +65,9 @@ class Backlog {
 
  private:
   std::pair<Csn, Csn> positions() {
-    const auto found = session_.connection.execute(fmt::format(
-        "select restart_lsn, pg_current_wal_flush_lsn() from pg_replication_slots where slot_name = '{}'", session_.job.slot));
+    const auto found = session_.connection.execute(
+        fmt::format("select restart_lsn, pg_current_wal_flush_lsn() from pg_replication_slots where slot_name = '{}'",
+                    session_.job.slot));
     return {parse_csn(found.front().text(0)), parse_csn(found.front().text(1))};
   }
 
@@ -77,7 +79,8 @@ class Backlog {
   }
 
   // Returns a connection that is about to send the piece, or nothing if the source has no slot or connection to spare.
-  std::optional<Connection> decode_on_copy(const std::string& server, Csn from, Csn to, const std::stop_token& give_up) const {
+  std::optional<Connection> decode_on_copy(const std::string& server, Csn from, Csn to,
+                                           const std::stop_token& give_up) const {
     try {
       Connection helper = connect_for_decoding(session_.job, Connection::Mode::sql);
       {

@@ -52,8 +52,9 @@ class PostgresSetup : public SourceSetup {
                               server.number(4) + 10));
     }
     if (lacks_decoding_fixes(connection_.server_version())) {
-      log::warning("the source's release can lose rows of a table that is published while it is being written. "
-                   "Update it to 15.14, 16.10, 17.6 or later.");
+      log::warning(
+          "the source's release can lose rows of a table that is published while it is being written. "
+          "Update it to 15.14, 16.10, 17.6 or later.");
     }
     const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
     if (!server.flag(3)) {

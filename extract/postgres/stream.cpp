@@ -52,8 +52,6 @@ class Stream {
   }
 
  private:
-  
-
   PgoutputDecoder connect(bool allow_binary) {
     const auto followed = capture_.trail_source();
     const Csn resume = followed ? capture_.csn() : job_.start;
@@ -63,9 +61,9 @@ class Stream {
 
     auto tables = read_tables(connection_, published_tables(connection_, job_.slot));
     binary_ = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
-                          return std::ranges::all_of(table.table.def.columns, has_binary_form, &Column::type);
-                        });
-    
+                return std::ranges::all_of(table.table.def.columns, has_binary_form, &Column::type);
+              });
+
     capture_.connected(server, resume);
     return {capture_,
             spool_,
@@ -73,16 +71,15 @@ class Stream {
              .look_up = [this](TableId table) { return read_tables(catalog(), {&table, 1}); },
              .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
              .while_replaying = [this] { keep_up(); },
-             
+
              .binary = binary_}};
   }
 
-  
-
   void start_streaming() {
-    connection_.execute(fmt::format(
-        "START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', publication_names '{0}')",
-        job_.slot, format_csn(capture_.csn()), binary_));
+    connection_.execute(
+        fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', "
+                    "publication_names '{0}')",
+                    job_.slot, format_csn(capture_.csn()), binary_));
     streaming_ = true;
   }
 
@@ -116,7 +113,7 @@ class Stream {
   std::size_t drain(PgoutputDecoder& decoder) {
     for (std::size_t count = 0;; ++count) {
       const postgres::CopyMessage message = connection_.read_copy(false);
-      
+
       if (message.ended) throw_ended();
       if (message.bytes.empty()) return count;
 
@@ -170,7 +167,7 @@ class Stream {
 
   const CaptureJob& job_;
   Capture& capture_;
-  
+
   Connection connection_;
   std::optional<Connection> catalog_;
   Spool spool_;

@@ -44,7 +44,7 @@ void ensure_trandata_table(postgres::Connection& connection) {
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
   if (!postgres::table_exists(connection, kTrandataTable)) {
-    postgres::ensure_schema(connection, kTrandataTable.schema);
+    postgres::make_room_for(connection, kTrandataTable, "source");
     connection.execute(R"(
         create table cairn.trandata (
           relation regclass primary key,

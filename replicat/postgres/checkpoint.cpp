@@ -32,7 +32,7 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
   if (!postgres::table_exists(connection, table)) {
-    postgres::ensure_schema(connection, table.schema);
+    postgres::make_room_for(connection, table, "target");
     connection.execute(fmt::format(R"(
         create table {} (
           replicat_id bigint primary key,

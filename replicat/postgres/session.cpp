@@ -24,14 +24,12 @@ constexpr std::size_t kScanFromRows = 4;
 constexpr std::size_t kMostStatements = 8000;
 
 // Every row statement is a key lookup, whatever the statistics say. A deadlock is how a dependency between
-// batches that keys do not reveal comes to light, so it should be noticed soon. The trail is purged behind commits,
-// so they must be durable.
+// batches that keys do not reveal comes to light, so it should be noticed soon.
 constexpr const char* kSessionSettings = R"(
   set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set enable_bitmapscan = off;
   set enable_hashjoin = off; set enable_mergejoin = off; set enable_memoize = off;
   set max_parallel_workers_per_gather = 0; 
-  select set_config('deadlock_timeout', '100ms', false) where has_parameter_privilege('deadlock_timeout', 'set');
-  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off')";
+  select set_config('deadlock_timeout', '100ms', false) where has_parameter_privilege('deadlock_timeout', 'set'))";
 
 constexpr const char* kRenewTicket = "select pg_advisory_unlock_all(), pg_advisory_lock($1::int8)";
 
@@ -108,7 +106,8 @@ class PostgresSession : public TargetSession {
   void flush() override { pipeline_.flush(); }
 
   // The counts are read before COMMIT is sent. The ticket is given up right behind it, without another round trip.
-  void commit(std::uint64_t from, const Commit& to) override {
+  void commit(std::uint64_t from, const Commit& to, bool durable) override {
+    if (!durable) pipeline_.run(skip_flush_);
     pipeline_.run(move_checkpoint_,
                   encoder_.bind_integers({static_cast<std::int64_t>(from), static_cast<std::int64_t>(to.transaction),
                                           static_cast<std::int64_t>(to.csn), static_cast<std::int64_t>(to.time)}),
@@ -138,7 +137,8 @@ class PostgresSession : public TargetSession {
   void forget_statements() {
     pipeline_.direct().execute("deallocate all");
     statements_.clear();
-    for (Prepared* own : {&begin_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
+    for (Prepared* own :
+         {&begin_, &skip_flush_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
       own->name.clear();
     }
   }
@@ -239,6 +239,7 @@ class PostgresSession : public TargetSession {
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
 
   Prepared begin_{"begin"};
+  Prepared skip_flush_{"set local synchronous_commit = off"};
   Prepared commit_{"commit"};
   Prepared wait_{"select pg_advisory_xact_lock_shared($1::int8)"};
   Prepared renew_{kRenewTicket};
@@ -251,7 +252,8 @@ class PostgresSession : public TargetSession {
 
 void enter_replica_mode(postgres::Connection& connection) {
   try {
-    connection.execute("set session_replication_role = replica");
+    connection.execute(R"(set session_replication_role = replica;
+        select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off')");
   } catch (const postgres::ServerError& error) {
     if (error.code != kPrivilege) throw;
     const std::string role = display_name(connection.user());

@@ -3,6 +3,7 @@
 #include "common/language/parameters.h"
 #include "common/log.h"
 #include "common/random.h"
+#include "replicat/applier.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "trail/retention.h"
@@ -88,6 +89,9 @@ void set_after_csn(const Deployment& deployment, Group replicat, Csn csn) {
   require_stopped(deployment, replicat);
   if (const Csn applied = read_status(deployment, replicat.name).last.csn; applied > csn) {
     log::warning("{} has applied up to CSN {} already, and goes on from there", replicat.title(), format_csn(applied));
+  }
+  if (const auto oldest = trail::Reader(trail_named(deployment, replicat.trail)).oldest_header()) {
+    replicat::warn_of_gap(*oldest, csn);
   }
   replicat.after_csn = csn;
   save_group(deployment, replicat);

@@ -41,7 +41,7 @@ class Waiter {
           fmt::format("has captured up to CSN {} of {}", format_csn(extract_.captured_through), format_csn(goal))));
     }
     const std::uint64_t last = extract_.last.transaction;
-    while (!replicat_.connected || replicat_.last.transaction < last) {
+    while (!replicat_.connected || replicat_.durable_transaction < last) {
       pause(describe(flow_.replicat, replicat_,
                      fmt::format("has applied up to transaction {} of {}", replicat_.last.transaction, last)));
     }

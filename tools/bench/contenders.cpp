@@ -45,7 +45,8 @@ Database Arena::new_target() { return targets_.create_database(fmt::format("copy
 void Arena::insert_marker() const { source_.sql("set synchronous_commit = on; insert into marker values (0)"); }
 
 double Arena::time_catch_up(const Database& target, const std::function<void()>& start) {
-  target.sql("select pg_prewarm(oid) from pg_class where relnamespace = 'public'::regnamespace and relkind in ('r', 'i')");
+  target.sql(
+      "select pg_prewarm(oid) from pg_class where relnamespace = 'public'::regnamespace and relkind in ('r', 'i')");
   source_.sql("checkpoint");
   target.sql("checkpoint");
   ::sync();  // or this contender would pay for the disk writes of the one before
@@ -80,13 +81,12 @@ void Subscription::drop() const {
   arena_.drop_target(target_);
 }
 
-Flow::Flow(Arena& arena, std::optional<int> port, const std::vector<std::string>& options)
+Flow::Flow(Arena& arena, std::optional<int> port, const std::string& parameters)
     : arena_(arena), target_(arena.new_target()) {
-  std::vector<std::string> arguments{"start", "bench", arena.source().url(),
-                                     Database(port.value_or(target_.port()), target_.name()).url(), "--no-load"};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  home_.cairn(arguments);
+  home_.cairn({"start", "bench", arena.source().url(), Database(port.value_or(target_.port()), target_.name()).url(),
+               "--no-load"});
   home_.cairn({"stop", "bench"});
+  home_.write_parameters("bench_rp", read_file(home_.deployment().parameter_file("bench_rp")) + parameters);
 }
 
 std::uint64_t Flow::fill_trail() const {
@@ -100,7 +100,8 @@ Usage Flow::usage(const std::string& suffix) const {
   const int pid = status(suffix).pid;
   clockid_t clock{};
   timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) throw Error(kInternal, "a process is gone");
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+    throw Error(kInternal, "a process is gone");
   Usage usage{static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9};
   std::ifstream memory(fmt::format("/proc/{}/status", pid));
   for (std::string word; memory >> word;) {

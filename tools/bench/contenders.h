@@ -54,8 +54,8 @@ struct Usage {
 
 class Flow {
  public:
-  // `port` replaces the target's own, and `options` are added to "cairn start".
-  explicit Flow(Arena& arena, std::optional<int> port = {}, const std::vector<std::string>& options = {});
+  // `port` replaces the target's own, and `parameters` are added to the Replicat's.
+  explicit Flow(Arena& arena, std::optional<int> port = {}, const std::string& parameters = {});
 
   const sandbox::Database& target() const { return target_; }
   void start() const { home_.cairn({"start", "bench"}); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <list>
 #include <thread>
 
 #include "common/text.h"
@@ -36,7 +37,8 @@ Percentiles measure_latency(const Arena& arena, const sandbox::Database& target,
     const auto committed = SteadyClock::now();
     sandbox::eventually("a row arrives", [&] { return !reader.query_prepared("read", id).empty(); }, 60s, 1us);
     if (i == 0) due = SteadyClock::now();  // the first row waits for the contender to start
-    if (i >= kWarmUp) delays.push_back(std::chrono::duration<double, std::milli>(SteadyClock::now() - committed).count());
+    if (i >= kWarmUp)
+      delays.push_back(std::chrono::duration<double, std::milli>(SteadyClock::now() - committed).count());
   }
   std::ranges::sort(delays);
   return {delays[delays.size() / 2], delays[delays.size() * 99 / 100]};
@@ -45,8 +47,8 @@ Percentiles measure_latency(const Arena& arena, const sandbox::Database& target,
 }  // namespace
 
 void print_catch_up_heading() {
-  fmt::print("{:<12} {:>22} {:>8} {:>7} {:>6} {:>12} {:>10} {:>8} {:>14}\n", "workload", "subscription", "Cairn", "ratio",
-             "goal", "apply alone", "Cairn CPU", "peak", "trail/WAL B/row");
+  fmt::print("{:<12} {:>22} {:>8} {:>7} {:>6} {:>12} {:>10} {:>8} {:>14}\n", "workload", "subscription", "Cairn",
+             "ratio", "goal", "apply alone", "Cairn CPU", "peak", "trail/WAL B/row");
 }
 
 void catch_up(const Workload& workload, double scale) {
@@ -83,8 +85,8 @@ void catch_up(const Workload& workload, double scale) {
 
   fmt::print("{:<12} {:>15} {:>4.2f} s {:>6.2f} s {:>6.2f}x {:>5}x {:>10.2f} s {:>8.2f} s {:>8} {:>9.0f}/{:.0f}\n",
              workload.name, best.second, best.first, cairn, best.first / cairn, workload.goal, alone,
-             extract.cpu_seconds + replicat.cpu_seconds, format_bytes(std::max(extract.peak_bytes, replicat.peak_bytes)),
-             trail_bytes / rows, wal_bytes / rows);
+             extract.cpu_seconds + replicat.cpu_seconds,
+             format_bytes(std::max(extract.peak_bytes, replicat.peak_bytes)), trail_bytes / rows, wal_bytes / rows);
 }
 
 void latency(double scale) {
@@ -98,9 +100,10 @@ void latency(double scale) {
   const Flow flow(arena);
   flow.start();
   const Percentiles cairn = measure_latency(arena, flow.target(), 10 * samples + 1000, samples);
-  fmt::print("latency at 500 transactions/s: subscription median {:.2f} ms, p99 {:.2f} ms; Cairn median {:.2f} ms, "
-             "p99 {:.2f} ms; medians {:.2f}x (goal: at most 3x)\n",
-             peer.median, peer.p99, cairn.median, cairn.p99, cairn.median / peer.median);
+  fmt::print(
+      "latency at 500 transactions/s: subscription median {:.2f} ms, p99 {:.2f} ms; Cairn median {:.2f} ms, "
+      "p99 {:.2f} ms; medians {:.2f}x (goal: at most 3x)\n",
+      peer.median, peer.p99, cairn.median, cairn.p99, cairn.median / peer.median);
 }
 
 void distance(double scale) {
@@ -109,19 +112,29 @@ void distance(double scale) {
   workload.prepare(arena.source(), scale);
   arena.freeze_target();
   const sandbox::DelayRelay relay(arena.target_port(), 5ms);
-  const Flow one(arena, relay.port(), {"--workers", "1"});
-  const Flow four(arena, relay.port(), {"--workers", "4"});
+  // Large batches leave one worker little to wait for, so more can gain only as many cores as are free.
+  constexpr int kBatchRows[] = {20'000, 1000};
+  std::list<Flow> flows;
+  for (const int rows : kBatchRows) {
+    for (const int workers : {1, 4}) {
+      flows.emplace_back(arena, relay.port(), fmt::format("GROUPTRANSOPS {}\nAPPLY_PARALLELISM {}\n", rows, workers));
+    }
+  }
   workload.run(arena.source(), scale);
   arena.insert_marker();
-  const auto apply = [&](const Flow& flow) {
+  std::vector<double> seconds;
+  for (const Flow& flow : flows) {
     flow.fill_trail();
-    return arena.time_catch_up(flow.target(), [&] { flow.start(); });
-  };
-  const double alone = apply(one);
-  const double together = apply(four);
+    seconds.push_back(arena.time_catch_up(flow.target(), [&] { flow.start(); }));
+    flow.drop();
+  }
   arena.check_results();
-  fmt::print("{} applied across a 5 ms round trip: one worker {:.2f} s, four {:.2f} s; {:.2f}x (goal: 2x)\n",
-             workload.name, alone, together, alone / together);
+  for (std::size_t i = 0; i < seconds.size(); i += 2) {
+    fmt::print(
+        "{} applied across a 5 ms round trip, in batches of {} rows: one worker {:.2f} s, four {:.2f} s; "
+        "{:.2f}x (goal: 2x)\n",
+        workload.name, with_commas(kBatchRows[i / 2]), seconds[i], seconds[i + 1], seconds[i] / seconds[i + 1]);
+  }
 }
 
 void memory(double scale) {
@@ -131,12 +144,14 @@ void memory(double scale) {
   arena.freeze_target();
   const Flow flow(arena);
   arena.source().sql(fmt::format(
-      "insert into reading select g, g % 1000, md5(g::text), now(), g % 100000 / 100.0 from generate_series(1, {}) g", rows));
+      "insert into reading select g, g % 1000, md5(g::text), now(), g % 100000 / 100.0 from generate_series(1, {}) g",
+      rows));
   arena.insert_marker();
   const double seconds = arena.time_catch_up(flow.target(), [&] { flow.start(); });
   arena.check_results();
   fmt::print("one transaction of {} rows, in {:.1f} s: Extract's peak {}, Replicat's {} (goal: under 256 MB each)\n",
-             with_commas(rows), seconds, format_bytes(flow.usage("ex").peak_bytes), format_bytes(flow.usage("rp").peak_bytes));
+             with_commas(rows), seconds, format_bytes(flow.usage("ex").peak_bytes),
+             format_bytes(flow.usage("rp").peak_bytes));
 }
 
 }  // namespace cairn::bench

@@ -24,12 +24,16 @@ void sysbench(const Database& source, double scale, const std::string& step) {
 
 // Runs `body` as that many transactions, numbered by i from 0.
 void repeat(const Database& source, const std::string& transactions, std::string_view body) {
-  source.sql(fmt::format("do $$ declare n constant int := {}; begin for i in 0 .. n - 1 loop {}; commit; end loop; end $$",
-                         transactions, body));
+  auto connection = source.connect();
+  connection.execute("set enable_seqscan = off");  // the tables were analyzed while empty
+  connection.execute(
+      fmt::format("do $$ declare n constant int := {}; begin for i in 0 .. n - 1 loop {}; commit; end loop; end $$",
+                  transactions, body));
 }
 
 void create_readings(const Database& source, double) {
-  source.sql("create table reading (id bigint primary key, sensor int, label text, taken timestamptz, amount numeric(12, 2))");
+  source.sql(
+      "create table reading (id bigint primary key, sensor int, label text, taken timestamptz, amount numeric(12, 2))");
 }
 
 void insert_readings(const Database& source, double scale) {
@@ -40,7 +44,9 @@ void insert_readings(const Database& source, double scale) {
 
 constexpr Workload kWorkloads[] = {
     {"tpcb", 3,
-     [](const Database& source, double scale) { run_checked(source.client("pgbench", {"-iq", "-s", times(scale, 10)})); },
+     [](const Database& source, double scale) {
+       run_checked(source.client("pgbench", {"-iq", "-s", times(scale, 10)}));
+     },
      [](const Database& source, double scale) {
        run_checked(source.client("pgbench", {"-n", "-M", "prepared", "-c", "4", "-t", times(scale, 25'000)}));
      }},
@@ -75,7 +81,8 @@ constexpr Workload kWorkloads[] = {
      }},
     {"queue", 2,
      [](const Database& source, double) {
-       source.sql("create table job (id bigint primary key, state text not null, payload jsonb); create index on job (state)");
+       source.sql(
+           "create table job (id bigint primary key, state text not null, payload jsonb); create index on job (state)");
      },
      [](const Database& source, double scale) {
        repeat(source, times(scale, 120'000), R"(
@@ -83,7 +90,9 @@ constexpr Workload kWorkloads[] = {
            update job set state = 'running' where id = i - 500; delete from job where id = i - 1000)");
      }},
     {"documents", 2,
-     [](const Database& source, double) { source.sql("create table document (id int primary key, views int, body text)"); },
+     [](const Database& source, double) {
+       source.sql("create table document (id int primary key, views int, body text)");
+     },
      [](const Database& source, double scale) {
        repeat(source, times(scale, 10'000), R"(
            insert into document select i, 0, string_agg(md5(i || '.' || g), ' ') from generate_series(1, 600) g;

@@ -46,7 +46,8 @@ void show(const sandbox::Home& home, const std::vector<std::string>& arguments, 
 
 void watch(const sandbox::Home& home) {
   const admin::Flow flow = admin::load_flow(home.deployment(), "shop");
-  fmt::print("\n{:>6} {:>16} {:>16} {:>10} {:>14}\n", "second", "captured rows/s", "applied rows/s", "lag", "rows captured");
+  fmt::print("\n{:>6} {:>16} {:>16} {:>10} {:>14}\n", "second", "captured rows/s", "applied rows/s", "lag",
+             "rows captured");
   for (int second = 1; second <= kSeconds; ++second) {
     std::this_thread::sleep_for(1s);
     sandbox::check_interrupted();
@@ -76,7 +77,8 @@ void run() {
 
   const sandbox::Home home;
   show(home, {"start", "shop", source.url(), target.url(), "--no-load"});
-  sandbox::Child shoppers(source.client("pgbench", {"-n", "-c", "4", "-T", std::to_string(kSeconds), "-f", "-"}), kShopping);
+  sandbox::Child shoppers(source.client("pgbench", {"-n", "-c", "4", "-T", std::to_string(kSeconds), "-f", "-"}),
+                          kShopping);
   watch(home);
   if (const auto outcome = shoppers.finish(); outcome.status != 0) throw Error(kInternal, outcome.err);
   show(home, {"wait", "shop"});
@@ -84,8 +86,10 @@ void run() {
   show(home, {"shop", "--count"}, "cairn-logdump");
 
   if (const auto difference = source.difference_from(target)) throw Error(kInternal, *difference);
-  const std::string totals = "select format('%s purchases worth %s', count(*), (select sum(spent) from customer)) from purchase";
-  fmt::print("\nSource: {}\nTarget: {}\nEvery table has the same rows on both sides.\n", source.sql(totals), target.sql(totals));
+  const std::string totals =
+      "select format('%s purchases worth %s', count(*), (select sum(spent) from customer)) from purchase";
+  fmt::print("\nSource: {}\nTarget: {}\nEvery table has the same rows on both sides.\n", source.sql(totals),
+             target.sql(totals));
   show(home, {"remove", "shop", "--force"});
 }
 

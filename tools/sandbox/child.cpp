@@ -20,7 +20,7 @@ std::atomic<bool> interrupted = false;
 
 void unwind_on_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) { interrupted = true; };
     action.sa_flags = SA_RESTART;
     sigaction(number, &action, nullptr);
@@ -53,7 +53,8 @@ ScratchFolder::~ScratchFolder() {
 Child::Child(const std::vector<std::string>& arguments, const std::string& input) {
   const Path& folder = folder_.path();
   File(folder / "in", File::Mode::replace).write_at(0, input);
-  pid_ = spawn(arguments, {.input = folder / "in", .output = folder / "out", .errors = folder / "err", .own_session = true});
+  pid_ = spawn(arguments,
+               {.input = folder / "in", .output = folder / "out", .errors = folder / "err", .own_session = true});
 }
 
 Child::~Child() {
@@ -85,7 +86,8 @@ Outcome Child::finish() {
 std::string run_checked(const std::vector<std::string>& arguments, const std::string& input) {
   const Outcome outcome = Child(arguments, input).finish();
   if (outcome.status == 0) return outcome.out;
-  throw Error(kInternal, fmt::format("{} exited with {}: {}{}", fmt::join(arguments, " "), outcome.status, outcome.out, outcome.err));
+  throw Error(kInternal, fmt::format("{} exited with {}: {}{}", fmt::join(arguments, " "), outcome.status, outcome.out,
+                                     outcome.err));
 }
 
 }  // namespace cairn::sandbox

@@ -85,7 +85,8 @@ void Cluster::drop_database(const std::string& name) const {
 std::vector<std::string> Cluster::as_owner(const std::vector<std::string>& arguments) const {
   std::vector<std::string> command{"env", "--chdir", folder_.path(), "setpriv", "--pdeathsig", "QUIT"};
   if (::geteuid() == 0) {
-    command.insert(command.end(), {fmt::format("--reuid={}", kNobody), fmt::format("--regid={}", kNobody), "--clear-groups"});
+    command.insert(command.end(),
+                   {fmt::format("--reuid={}", kNobody), fmt::format("--regid={}", kNobody), "--clear-groups"});
   }
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-
-
 #include "tools/sandbox/cluster.h"
 
 namespace cairn::sandbox {

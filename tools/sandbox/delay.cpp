@@ -27,11 +27,12 @@ class Lane : public std::enable_shared_from_this<Lane> {
       : from_(std::move(from)), to_(std::move(to)), timer_(from_->get_executor()), delay_(delay) {}
 
   void read() {
-    from_->async_read_some(asio::buffer(buffer_), [this, self = shared_from_this()](error_code problem, std::size_t size) {
-      under_way_.emplace_back(SteadyClock::now() + delay_, std::string(buffer_.data(), size));
-      if (under_way_.size() == 1) deliver();
-      if (!problem) read();
-    });
+    from_->async_read_some(asio::buffer(buffer_),
+                           [this, self = shared_from_this()](error_code problem, std::size_t size) {
+                             under_way_.emplace_back(SteadyClock::now() + delay_, std::string(buffer_.data(), size));
+                             if (under_way_.size() == 1) deliver();
+                             if (!problem) read();
+                           });
   }
 
  private:
@@ -84,7 +85,8 @@ struct DelayRelay::Loop {
   std::jthread thread{};
 };
 
-DelayRelay::DelayRelay(int server_port, std::chrono::microseconds round_trip) : loop_(new Loop{server_port, round_trip / 2}) {
+DelayRelay::DelayRelay(int server_port, std::chrono::microseconds round_trip)
+    : loop_(new Loop{server_port, round_trip / 2}) {
   loop_->accept();
   loop_->thread = std::jthread([this] { loop_->context.run(); });
 }

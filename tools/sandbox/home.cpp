@@ -26,7 +26,9 @@ Outcome Home::attempt(const std::vector<std::string>& arguments, const std::stri
   return Child(command("cairn", arguments), input).finish();
 }
 
-std::string Home::cairn(const std::vector<std::string>& arguments) const { return run_checked(command("cairn", arguments)); }
+std::string Home::cairn(const std::vector<std::string>& arguments) const {
+  return run_checked(command("cairn", arguments));
+}
 
 std::string Home::shell(const std::string& script) const { return run_checked(command("cairn", {"shell"}), script); }
 

@@ -134,11 +134,16 @@ void help(Shell&, Statement& statement) {
 
 std::span<const Command> command_table() { return kCommands; }
 
-const Command& take_command(Statement& statement) {
+const Command& take_command(Statement& statement, const Deployment& deployment) {
   const std::string_view first = statement.choose(name_words(), "a command");
   const auto seconds = name_words(first);
-  if (const Command* alone = find_command(first); alone != nullptr && !contains(seconds, statement.peek()))
-    return *alone;
+  if (const Command* alone = find_command(first); alone != nullptr && !contains(seconds, statement.peek())) {
+    // A word that is no group's name, and nearly a keyword, was meant as that keyword.
+    const std::string word = statement.peek();
+    const bool mistyped = std::ranges::any_of(seconds, [&](auto second) { return is_near(word, second); }) &&
+                          !contains(deployment.defined_names("group"), lower(word));
+    if (!mistyped) return *alone;
+  }
   return *find_command(fmt::format("{} {}", first, statement.choose(seconds, fmt::format("what to {}", first))));
 }
 

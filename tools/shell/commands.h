@@ -23,7 +23,7 @@ struct Command {
 
 std::span<const Command> command_table();
 // Takes the command's name from the statement.
-const Command& take_command(Statement& statement);
+const Command& take_command(Statement& statement, const Deployment& deployment);
 // The keywords that can follow these words, in capitals.
 std::vector<std::string> next_keywords(std::span<const std::string> words);
 

@@ -19,7 +19,7 @@ constexpr int kMostOpenScripts = 16;
 void Shell::run(std::vector<Statement> statements) {
   for (Statement& statement : statements) {
     if (exited_) return;
-    const Command& command = take_command(statement);
+    const Command& command = take_command(statement, deployment_);
     const std::string place = statement.place();
     try {
       const auto lock = command.changes_deployment ? std::optional(deployment_.lock()) : std::nullopt;
