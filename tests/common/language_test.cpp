@@ -1,0 +1,89 @@
+#include "common/language/parameters.h"
+#include "common/language/scanner.h"
+#include "support.h"
+
+namespace cairn::test {
+namespace {
+
+Parameters parse(const std::string& text) { return parse_parameters("rp.prm", scan_text("rp.prm", text)); }
+
+std::string problem_in(const std::string& text) {
+  return error_of([&] { parse(text); });
+}
+
+const std::string kHead = "REPLICAT rp\nUSERIDALIAS tgt\n";
+
+}  // namespace
+
+TEST_CASE("a parameter file means the same however it was saved or typed") {
+  const std::string text =
+      GENERATE(as<std::string>(), "REPLICAT rp\nUSERIDALIAS tgt\nMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");\n",
+               "\xEF\xBB\xBFREPLICAT rp\r\n\r\nUSERIDALIAS tgt\r\nMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");",
+               "REPLICAT rp\rUSERIDALIAS tgt\rMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");\r",
+               "-- caf\xE9 in Latin-1\n\treplicat RP;\nComment it's\nuseridalias, TGT &\n domain OracleGoldenGate\n"
+               "Map SHOP.café -- source\n  Target DW.* &\n keycols(A,\"B\") ;--end");
+  const Parameters parameters = parse(text);
+  CHECK(parameters.group == "rp");
+  CHECK(parameters.login == Alias{"tgt"});
+  REQUIRE(parameters.statements.size() == 1);
+  CHECK(parameters.statements[0].source.matches(TableName{"shop", "café"}));
+  CHECK(parameters.statements[0].target->resolve({"shop", "café"}) == TableName{"dw", "café"});
+  CHECK(parameters.statements[0].key_columns == std::vector<std::string>{"a", "B"});
+}
+
+TEST_CASE("a bad parameter is named with its file, line and the nearest valid word") {
+  CHECK_THAT(problem_in(kHead + "\nMAPP a.b, TARGET a.b;"), Contains("rp.prm:4") && Contains("word is MAP."));
+  CHECK_THAT(problem_in(kHead + "MAP a.b,\n TARGT a.b;"), Contains("rp.prm:4") && Contains("word is TARGET."));
+  CHECK_THAT(problem_in(kHead + "MAP a.b, TARGET a.b, KEYCOL (x);"), Contains("word is KEYCOLS."));
+  CHECK_THAT(problem_in(kHead + "MAP a.b, TARGET a.b\nMAP c.d, TARGET c.d;"),
+             Contains("rp.prm:3") && Contains("semicolon"));
+  CHECK_THAT(problem_in(kHead + "MAP a.b, TARGET a.b"), Contains("rp.prm:3") && Contains("semicolon"));
+  CHECK_THAT(problem_in(kHead + "MAP b, TARGET a.b;"), Contains("rp.prm:3") && Contains("public.b"));
+  CHECK_THAT(problem_in(kHead + "MAP a.\"b, TARGET a.b;"), Contains("quote is not closed"));
+  CHECK_THAT(problem_in(kHead + "MAP a.caf\xE9, TARGET a.b;"), Contains("rp.prm:3") && Contains("UTF-8"));
+  CHECK_THAT(problem_in(kHead + "TABLE a.b;"), Contains("no parameter of Replicat"));
+  CHECK_THAT(problem_in(kHead + "APPLY_PARALLELISM 0"), Contains("from 1 to 64"));
+  CHECK_THAT(problem_in(kHead), Contains("MAP is missing"));
+  CHECK_THAT(problem_in(std::string("\xFF\xFER\0E\0", 6)), Contains("UTF-8"));
+}
+
+TEST_CASE("wildcards match whole names, by character") {
+  const auto matches = [](const char* pattern, const char* table) {
+    return NamePattern::parse(pattern).matches(TableName{"s", table});
+  };
+  CHECK(matches("S.INV*", "invoice"));
+  CHECK_FALSE(matches("s.inv*", "Invoice"));
+  CHECK(matches("s.\"Inv*\"", "Invoice"));
+  CHECK(matches("*.a*b*c", "aXbYbZc"));
+  CHECK_FALSE(matches("*.a*b*c", "aXbYbZcd"));
+  CHECK(matches("s.caf?", "café"));
+  CHECK_FALSE(matches("s.caf??", "café"));
+  CHECK(matches("s.a\\*", "a*"));
+  CHECK_FALSE(matches("s.a\\*", "ab"));
+  CHECK(matches(R"(s."x.""y""")", "x.\"y\""));
+  CHECK(NamePattern::parse("dw.old_*").resolve({"shop", "invoice"}) == TableName{"dw", "old_invoice"});
+}
+
+TEST_CASE("a pattern written into a parameter file reads back the same") {
+  const std::string written = GENERATE(as<std::string>(), "a.b*", R"("A b"."x;y")", R"(s."q""(, --")", "s.größe");
+  const NamePattern pattern = NamePattern::parse(written);
+  const Parameters parameters = parse(kHead + "MAP " + pattern.text() + ", TARGET *.*;");
+  CHECK(parameters.statements.at(0).source.resolve({"1", "2"}) == pattern.resolve({"1", "2"}));
+}
+
+TEST_CASE("an explicit MAP wins over a wildcard wherever it stands, and an exclusion over both") {
+  const Parameters parameters =
+      parse(kHead + "MAP s.*, TARGET w.*;\nMAP s.a, TARGET x.a;\nMAP s.parent, TARGET x.p;\nMAPEXCLUDE s.tmp*\n");
+  const auto places = [&](const TableDef& table) {
+    std::string found;
+    for (const auto* statement : parameters.statements_for(table)) found += statement->place;
+    return found;
+  };
+  CHECK(places({.name = {"s", "a"}}) == "rp.prm:4");
+  CHECK(places({.name = {"s", "b"}}) == "rp.prm:3");
+  CHECK(places({.name = {"s", "leaf"}, .parents = {{"s", "parent"}}}) == "rp.prm:5");
+  CHECK(places({.name = {"s", "tmp1"}}).empty());
+  CHECK(places({.name = {"other", "a"}}).empty());
+}
+
+}  // namespace cairn::test

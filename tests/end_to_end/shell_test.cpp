@@ -1,0 +1,171 @@
+// Pipelines built in the admin shell.
+#include <regex>
+
+#include "support.h"
+#include "tools/admin/groups.h"
+
+namespace cairn::test {
+namespace {
+
+struct Scripted : Pair {
+  Scripted() {
+    on_both(R"(
+        do $$ begin create role cairn superuser login password 'secret'; exception when duplicate_object then null; end $$;
+        create schema shop;
+        create table shop.item (id int primary key, name text);
+        create table shop.note (code int, body text))");
+    home.write_parameters("exshop", "EXTRACT exshop\nUSERIDALIAS src\nEXTTRAIL ea\nTABLE shop.*;\n");
+  }
+  ~Scripted() { home.attempt({"shell", "-c", "STOP *", "-c", "DELETE * !"}); }
+
+  void start_extract(const std::string& trail_options = "") const {
+    home.shell(fmt::format(R"(
+        ALTER CREDENTIALSTORE ADD USER cairn@127.0.0.1:{}/{} PASSWORD secret ALIAS src
+        DBLOGIN USERIDALIAS src DOMAIN OracleGoldenGate
+        ADD SCHEMATRANDATA shop ALLCOLS
+        REGISTER EXTRACT exshop DATABASE
+        ADD EXTRACT exshop, INTEGRATED TRANLOG, BEGIN NOW
+        ADD EXTTRAIL ea, EXTRACT exshop{}
+        START EXTRACT exshop
+        ALTER CREDENTIALSTORE ADD USER cairn@127.0.0.1:{}/{} PASSWORD secret ALIAS tgt
+        DBLOGIN USERIDALIAS tgt
+        ADD CHECKPOINTTABLE ops.checkpoints)",
+                           source.port(), source.name(), trail_options, target.port(), target.name()));
+  }
+
+  void add_replicat(const std::string& name, const std::string& maps) const {
+    home.write_parameters(name, fmt::format("REPLICAT {}\nUSERIDALIAS tgt\n{}\n", name, maps));
+    home.shell(fmt::format("ADD REPLICAT {}, PARALLEL, EXTTRAIL ea, CHECKPOINTTABLE ops.checkpoints", name));
+  }
+
+  std::string current_csn() const { return source.sql("select pg_current_wal_lsn()"); }
+  void wait_for(const std::string& replicat) const { home.cairn({"wait", replicat, "--timeout", "60"}); }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Scripted, "a GoldenGate script builds, shows and takes down a pipeline") {
+  start_extract();
+  source.sql("insert into shop.item values (1, 'in the dump')");
+  const bool decimal = GENERATE(false, true);
+  const std::string csn = decimal ? source.sql("select pg_current_wal_lsn() - '0/0'") : current_csn();
+  target.sql("insert into shop.item values (1, 'in the dump')");
+  source.sql(
+      "insert into shop.item select g from generate_series(2, 1500) g; update shop.item set name = 'x' where id = 1");
+  add_replicat("rpshop", "MAP shop.*, TARGET shop.*;");
+  home.shell("START REPLICAT rpshop, AFTERCSN " + csn);
+  wait_for("rpshop");
+  CHECK(source.difference_from(target) == std::nullopt);
+
+  CHECK_THAT(home.shell("info all"),
+             Catch::Matches("Program     Status      Group       Lag at Chkpt  Time Since Chkpt\n\n"
+                            "EXTRACT     RUNNING     EXSHOP      00:00:..      00:00:..\n"
+                            "REPLICAT    RUNNING     RPSHOP      00:00:00      00:00:..\n"));
+  CHECK_THAT(home.shell("INFO REPLICAT rpshop, DETAIL"),
+             Contains("Status RUNNING") && Contains("ea000000000") && Contains("ops.checkpoints"));
+  CHECK_THAT(home.shell("LAG rp*"), Contains("Last record lag 0 seconds.\nAt EOF"));
+  CHECK_THAT(home.shell("VIEW REPORT rpshop"), Contains("shop.item goes to shop.item, by (id)"));
+  CHECK_THAT(home.shell("VIEW PARAMS exshop"), Contains("TABLE shop.*;"));
+  CHECK_THAT(home.shell("DBLOGIN USERIDALIAS src\nINFO TRANDATA shop.item"), Contains("logs all columns"));
+  CHECK_THAT(home.attempt({"shell", "-c", "DELETE rpshop"}).err, Contains("is running"));
+
+  home.shell("STOP ER *!");
+  const std::string statistics = std::regex_replace(home.shell("STATS REPLICAT rpshop, TOTAL"), std::regex(" +"), " ");
+  CHECK_THAT(statistics, Contains("Replicating from shop.item to shop.item:") && Contains("Total inserts 1,499.00") &&
+                             Contains("Total updates 1.00"));
+  home.shell(R"(DELETE REPLICAT rpshop
+                DELETE EXTRACT exshop
+                UNREGISTER EXTRACT exshop DATABASE
+                DELETE EXTTRAIL ea
+                DBLOGIN USERIDALIAS src
+                DELETE SCHEMATRANDATA shop
+                DBLOGIN USERIDALIAS tgt
+                DELETE CHECKPOINTTABLE ops.checkpoints)");
+  CHECK(source.sql("select (select count(*) from pg_replication_slots where database = current_database()),"
+                   " (select count(*) from pg_class where relreplident = 'f'), to_regnamespace('cairn')") == "0|0|");
+  CHECK(is_empty(home.deployment().trail_folder()));
+}
+
+TEST_CASE_METHOD(Scripted, "an explicit MAP wins over a wildcard, and KEYCOLS finds rows") {
+  target.sql("create table shop.memo (code int, body text)");
+  start_extract();
+  add_replicat("rpshop", "MAP shop.*, TARGET shop.*;\nMAP shop.note, TARGET shop.memo, KEYCOLS (code);");
+  home.shell("START rpshop");
+  source.sql("insert into shop.note values (1, 'a'), (2, 'b'), (null, 'c')");
+  wait_for("rpshop");
+  target.sql("update shop.memo set body = 'edited on the target'");
+  source.sql("update shop.note set body = 'new' where code = 1 or code is null; delete from shop.note where code = 2");
+  wait_for("rpshop");
+  CHECK(target.sql("select * from shop.memo order by code") == "1|new\n|new");
+  CHECK(target.sql("table shop.note").empty());
+
+  target.sql("insert into shop.memo values (1, 'twin')");
+  source.sql("delete from shop.note");
+  CHECK_THAT(home.attempt({"wait", "rpshop"}).err, Contains("(code = 1) of shop.memo: 2 rows match"));
+}
+
+TEST_CASE_METHOD(Scripted, "segments are purged behind the slowest reader, and a later reader needs AFTERCSN") {
+  target.sql("create schema copy; create table copy.item (like shop.item including all)");
+  start_extract(", MEGABYTES 1");
+  add_replicat("fast", "MAP shop.item, TARGET shop.item;");
+  add_replicat("slow", "MAP shop.item, TARGET copy.item;");
+  home.shell("START fast");
+  source.sql(
+      "do $$ begin for i in 0 .. 199 loop insert into shop.item select g, md5(g::text) from generate_series(i * 1000, "
+      "i * 1000 + 999) g; commit; end loop; end $$");
+  wait_for("fast");
+  const auto trail = admin::trail_named(home.deployment(), "ea");
+  CHECK(trail.segments().size() > 3);
+  CHECK(trail.segments().front() == 0);
+  home.shell("START slow");
+  wait_for("slow");
+  CHECK(target.sql("select count(*) from copy.item") == "200000");
+  eventually("the trail is purged", [&] { return trail.segments().size() == 1; });
+
+  home.shell("STOP slow\nDELETE slow");
+  add_replicat("late", "MAP shop.item, TARGET copy.item;");
+  home.attempt({"shell", "-c", "START late"});
+  CHECK_THAT(home.attempt({"wait", "late"}).err, Contains("no longer holds transaction 1"));
+  const std::string csn = current_csn();
+  source.sql("insert into shop.item values (-1)");
+  home.shell("START late, AFTERCSN " + csn);
+  wait_for("late");
+  CHECK(target.sql("select count(*) from copy.item") == "200001");
+}
+
+TEST_CASE_METHOD(Scripted,
+                 "an Extract whose parameter file is written last captures its TRANDATA tables from the start") {
+  const Path file = home.deployment().parameter_file("exshop");
+  const std::string parameters = read_file(file);
+  remove(file);
+  CHECK_THAT(error_of([&] { start_extract(); }), Contains("stdin:8: Extract exshop has no parameter file"));
+  source.sql("insert into shop.item values (1)");
+  replace_file(file.parent_path() / "EXSHOP.prm", parameters);
+  home.shell("START exshop");
+  eventually("the row is captured", [&] { return home.status("exshop").last.transaction == 1; });
+}
+
+TEST_CASE("a script stops at its first bad command, with file, line and the nearest valid word") {
+  const sandbox::Home home;
+  const Path script = home.deployment().home() / "setup.obey";
+  const auto failure = [&](const std::string& text) {
+    replace_file(script, "-- set-up\r\nCREATE SUBDIRS\r\n" + text + "\r\nINFO ALL\r\n");
+    const auto outcome = home.attempt({"shell", script});
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.out, !Contains("Program"));
+    CHECK_THAT(outcome.err, Contains("setup.obey"));
+    return outcome.err;
+  };
+  CHECK_THAT(failure("STRAT EXTRACT e"), Contains("setup.obey:3") && Contains("word is START."));
+  CHECK_THAT(failure("ADD EXTRCT e, TRANLOG"), Contains("setup.obey:3") && Contains("word is EXTRACT."));
+  CHECK_THAT(failure("ADD EXTRACT e, TRANSLOG"), Contains("word is TRANLOG."));
+  CHECK_THAT(failure("ADD EXTRACT e, TRANLOG\nSTART EXTRCT e"),
+             Contains("setup.obey:4") && Contains("word is EXTRACT."));
+  CHECK_THAT(failure("INFO AL"), Contains("word is ALL."));
+  CHECK_THAT(failure("REGISTER EXTRACT e DATABASE"), Contains("setup.obey:3") && Contains("DBLOGIN"));
+  CHECK_THAT(failure("ALTER CREDENTIALSTORE ADD USER u@h/d PASSWORD half,secret ALIAS a"), !Contains("secret"));
+  CHECK_THAT(failure("OBEY " + script.string()), Contains("nest more than 16"));
+  CHECK_THAT(home.shell("HELP add replicat"), Contains("CHECKPOINTTABLE") && !Contains("TRANLOG"));
+}
+
+}  // namespace cairn::test

@@ -1,0 +1,226 @@
+#include <boost/algorithm/hex.hpp>
+#include <random>
+
+#include "support.h"
+#include "trail/reader.h"
+#include "trail/retention.h"
+#include "trail/writer.h"
+
+namespace cairn::test {
+namespace {
+
+using trail::RecordKind;
+using Transactions = std::vector<std::string>;
+
+const trail::SourceIdentity kSource{"postgresql", "1", "2", "3"};
+
+TableDef table_version(std::uint64_t version) {
+  return {TableId{5}, {"s", fmt::format("t{}", version)}, {}, false, {{"v", {"text", -1, TypeKind::text}}}};
+}
+
+struct TrailOnDisk {
+  TrailOnDisk() { trail.create(); }
+
+  // Returns each committed transaction as read_all() describes it.
+  Transactions write(std::mt19937& random, int count, trail::WriterLimits limits) const {
+    trail::Writer writer(trail, limits);
+    writer.attach(kSource, Csn{1});
+    Transactions written;
+    while (std::ssize(written) < count) {
+      const TableDef table = table_version(random() % 8 == 0 ? random() % 3 : 0);
+      writer.define(table);
+      writer.begin(Timestamp{1}, "");
+      std::string described;
+      for (auto rows = 1 + random() % 6; rows > 0; --rows) {
+        const std::string row = row_of({std::string(random() % 200, static_cast<char>('a' + random() % 26))});
+        writer.change(table.id, {Operation::insert, {}, row});
+        described += table.name.table + row;
+      }
+      const Csn next{static_cast<std::uint64_t>(writer.csn()) + 10};
+      if (random() % 6 == 0) {
+        writer.abandon();
+        writer.progress(next);
+      } else {
+        writer.commit(next);
+        written.push_back(described + format_csn(next));
+      }
+      if (random() % 3 == 0) writer.sync();
+    }
+    writer.sync();
+    return written;
+  }
+
+  Transactions read_all(std::optional<std::uint64_t> after = {}) const {
+    trail::Reader reader(trail);
+    if (after) reader.seek_after(*after);
+    Transactions read;
+    std::string described;
+    while (const trail::Record* record = reader.next()) {
+      if (record->kind == RecordKind::begin) described.clear();
+      if (record->kind == RecordKind::change)
+        described += record->table->name.table + std::string(record->change.after);
+      if (record->kind == RecordKind::commit) read.push_back(described + format_csn(record->commit.csn));
+    }
+    return read;
+  }
+
+  static void overwrite(const Path& path, std::string_view bytes) {
+    File(path, File::Mode::replace).write_at(0, bytes);
+  }
+
+  sandbox::ScratchFolder folder;
+  trail::Trail trail{folder.path(), "t"};
+  std::mt19937 dice{1};
+};
+
+constexpr trail::WriterLimits kTiny{.segment_bytes = 2000, .frame_bytes = 600};
+
+}  // namespace
+
+TEST_CASE_METHOD(TrailOnDisk, "a reader gets what was written, from after any transaction") {
+  const auto seed = GENERATE(range(0U, 10U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  Transactions written = write(random, 30, kTiny);
+  for (auto& transaction : write(random, 30, kTiny)) written.push_back(transaction);
+  REQUIRE(trail.segments().size() > 3);
+  CHECK(read_all() == written);
+  for (std::ptrdiff_t after = 0; after <= std::ssize(written); ++after) {
+    REQUIRE(read_all(after) == Transactions(written.begin() + after, written.end()));
+  }
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "a reader stays behind the mark, and follows it") {
+  trail::Writer writer(trail, {.frame_bytes = 1});
+  trail::Reader reader(trail);
+  CHECK(reader.next() == nullptr);
+  writer.attach(kSource, Csn{1});
+  writer.begin(Timestamp{1}, "");
+  writer.commit(Csn{2});
+  CHECK(reader.next() == nullptr);
+  reader.wait(std::chrono::milliseconds(0));
+  CHECK_FALSE(reader.wait(std::chrono::milliseconds(0)));
+  writer.sync();
+  CHECK(reader.wait(std::chrono::seconds(30)));
+  CHECK(reader.next()->kind == RecordKind::begin);
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "a tail torn at any byte is cut, and writing goes on after the last whole transaction") {
+  Transactions all = write(dice, 3, {.frame_bytes = 150});
+  const std::string old_mark = read_file(trail.mark_path());
+  const std::size_t durable = file_size(trail.segment_path(0));
+  for (auto& transaction : write(dice, 3, {.frame_bytes = 150})) all.push_back(transaction);
+  const std::string whole = read_file(trail.segment_path(0));
+
+  std::size_t kept_before = 3;
+  for (std::size_t size = durable; size <= whole.size(); ++size) {
+    CAPTURE(size);
+    overwrite(trail.mark_path(), old_mark);
+    overwrite(trail.segment_path(0), whole.substr(0, size) + std::string(size % 2 * 40, '\xAA'));
+    const Csn resume = trail::Writer(trail, {}).csn();
+    const Transactions added = write(dice, 1, {});
+    Transactions read = read_all();
+    REQUIRE(read.back() == added.front());
+    read.pop_back();
+    REQUIRE(read.size() >= std::exchange(kept_before, read.size()));
+    REQUIRE(std::equal(read.begin(), read.end(), all.begin()));
+    const auto csn_of = [](const std::string& text) { return parse_csn(text.substr(text.rfind("0/"))); };
+    REQUIRE(resume >= csn_of(read.back()));
+    if (read.size() < all.size()) REQUIRE(resume < csn_of(all[read.size()]));
+  }
+  CHECK(kept_before == all.size());
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "any flipped byte before the mark stops reader and writer with the file's name") {
+  write(dice, 3, {});
+  const std::string whole = read_file(trail.segment_path(0));
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    CAPTURE(at);
+    std::string damaged = whole;
+    damaged[at] ^= 0x10;
+    overwrite(trail.segment_path(0), damaged);
+    REQUIRE_THAT(error_of([&] { read_all(); }), Contains("t000000000"));
+    REQUIRE_THAT(error_of([&] { trail::Writer(trail, {}); }), Contains("t000000000"));
+    REQUIRE(read_file(trail.segment_path(0)) == damaged);
+  }
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "a gap between segments is noticed") {
+  write(dice, 40, kTiny);
+  const Path second = trail.segment_path(1);
+  SECTION("a missing segment") {
+    remove(second);
+    CHECK_THAT(error_of([&] { read_all(); }), Contains("t000000001\" is missing"));
+  }
+  SECTION("a segment cut at a frame's end") {
+    resize_file(second, trail::SegmentReader(second).offset());
+    CHECK_THAT(error_of([&] { read_all(); }), Contains("t000000001") && Contains("cut short"));
+  }
+  SECTION("a segment from another trail") {
+    TrailOnDisk other;
+    other.write(other.dice, 40, kTiny);
+    overwrite(second, read_file(other.trail.segment_path(1)));
+    CHECK_THAT(error_of([&] { read_all(); }), Contains("does not belong"));
+  }
+  SECTION("a missing last segment") {
+    remove(trail.segment_path(trail.segments().back()));
+    CHECK_THAT(error_of([&] { trail::Writer(trail, {}); }), Contains("is missing"));
+  }
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "a lost mark is rebuilt from the segments") {
+  const Transactions written = write(dice, 20, kTiny);
+  overwrite(trail.mark_path(), "");
+  CHECK_THAT(error_of([&] { read_all(); }), Contains("t.mark\" is damaged"));
+  CHECK(trail::Writer(trail, {}).last_transaction() == 20);
+  CHECK(read_all() == written);
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "purging keeps all that the slowest reader and retention need") {
+  const Transactions written = write(dice, 60, kTiny);
+  CHECK(trail::purge(trail, {}) == 0);
+  trail::save_reader(trail, "fast", {60});
+  for (std::ptrdiff_t slow = 0; slow <= 40; ++slow) {
+    trail::save_reader(trail, "slow", {static_cast<std::uint64_t>(slow)});
+    trail::purge(trail, {});
+    REQUIRE(read_all(slow) == Transactions(written.begin() + slow, written.end()));
+    REQUIRE(trail.segments().front() == trail::segment_after(trail, slow));
+  }
+  CHECK_THAT(error_of([&] { read_all(0); }), Contains("no longer holds transaction 1"));
+  trail::erase_reader(trail, "slow");
+  CHECK(trail::purge(trail, {.age = std::chrono::hours(1)}) == 0);
+  trail::purge(trail, {.segments = 2});
+  CHECK(trail.segments().size() == 2);
+}
+
+TEST_CASE("the bytes are those of the example in the format's specification") {
+  const TableDef table{
+      TableId{16384},
+      {"s", "t"},
+      {},
+      false,
+      {{"id", {"int4", -1, TypeKind::integer}, Encoding::text, true}, {"v", {"text", -1, TypeKind::text}}}};
+  std::string records;
+  trail::put_begin(records, 1, Timestamp{1'800'000'000'000'000}, "");
+  trail::put_table(records, table);
+  trail::put_change(records, table.id, {Operation::insert, {}, row_of({"7", "~"})});
+  trail::put_commit(records, parse_csn("0/16B3748"));
+  const std::string header =
+      trail::encode_header({42, 0, 0, {}, parse_csn("0/16B3000"), Timestamp{1'800'000'000'000'000}, kSource});
+  const std::string frame(trail::FrameEncoder().encode(records, {{1, false}, true, true}, 42, {0, header.size()}));
+  const std::string mark = trail::encode_mark({42, {0, header.size() + frame.size()}, 1});
+
+  std::istringstream page(read_file(CAIRN_SOURCE_DIR "/docs/trail-format.md"));
+  std::string specified;
+  bool inside = false;
+  for (std::string line; std::getline(page, line);) {
+    if (line.starts_with("```")) inside = line == "```hex";
+    if (inside && !line.starts_with("```")) specified += line.substr(0, line.find('#'));
+  }
+  std::erase(specified, ' ');
+  std::string actual;
+  boost::algorithm::hex_lower(header + frame + mark, std::back_inserter(actual));
+  CHECK(actual == specified);
+}
+
+}  // namespace cairn::test
