@@ -28,7 +28,7 @@ constexpr std::size_t kMostStatements = 8000;
 constexpr const char* kSessionSettings = R"(
   set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set enable_bitmapscan = off;
   set enable_hashjoin = off; set enable_mergejoin = off; set enable_memoize = off;
-  set max_parallel_workers_per_gather = 0; 
+  set max_parallel_workers_per_gather = 0; set synchronous_commit = off; 
   select set_config('deadlock_timeout', '100ms', false) where has_parameter_privilege('deadlock_timeout', 'set'))";
 
 constexpr const char* kRenewTicket = "select pg_advisory_unlock_all(), pg_advisory_lock($1::int8)";
@@ -45,6 +45,8 @@ class PostgresSession : public TargetSession {
   PostgresSession(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint)
       : connection_(endpoint, checkpoint.key.session_name()), move_checkpoint_{move_checkpoint_sql(checkpoint)} {
     enter_replica_mode(connection_);
+    const std::string durability = connection_.execute("show synchronous_commit").front().text(0);
+    await_flush_.sql = "set local synchronous_commit = " + postgres::literal(durability);
     connection_.execute(kSessionSettings);
     renew_ticket();
   }
@@ -107,7 +109,7 @@ class PostgresSession : public TargetSession {
 
   // The counts are read before COMMIT is sent. The ticket is given up right behind it, without another round trip.
   void commit(std::uint64_t from, const Commit& to, bool durable) override {
-    if (!durable) pipeline_.run(skip_flush_);
+    if (durable) pipeline_.run(await_flush_);
     pipeline_.run(move_checkpoint_,
                   encoder_.bind_integers({static_cast<std::int64_t>(from), static_cast<std::int64_t>(to.transaction),
                                           static_cast<std::int64_t>(to.csn), static_cast<std::int64_t>(to.time)}),
@@ -138,7 +140,7 @@ class PostgresSession : public TargetSession {
     pipeline_.direct().execute("deallocate all");
     statements_.clear();
     for (Prepared* own :
-         {&begin_, &skip_flush_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
+         {&begin_, &await_flush_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
       own->name.clear();
     }
   }
@@ -239,7 +241,7 @@ class PostgresSession : public TargetSession {
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
 
   Prepared begin_{"begin"};
-  Prepared skip_flush_{"set local synchronous_commit = off"};
+  Prepared await_flush_;
   Prepared commit_{"commit"};
   Prepared wait_{"select pg_advisory_xact_lock_shared($1::int8)"};
   Prepared renew_{kRenewTicket};
