@@ -35,14 +35,21 @@ void Capture::connected(const trail::SourceIdentity& source, Csn start) {
   monitor_.report_connected();
 }
 
+void Capture::remember(const std::vector<CapturedTable>& tables) {
+  for (const CapturedTable& table : tables) first_names_[table.id] = {table.id, table.name, table.parents};
+}
+
 void Capture::define(TableDef table) {
+  const auto first = first_names_.find(table.id);
+  const bool was_wanted = first != first_names_.end() && parameters_.tables.contains(first->second);
+  if (was_wanted && (table.parents.empty() || !parameters_.tables.contains(table)))
+    table.parents = first->second.parents;
   const auto statements = parameters_.statements_for(table);
-  Table& known = tables_[table.id];
-  if (statements.empty() && known.counts != nullptr) {
+  if (was_wanted && statements.empty()) {
     log::warning("{} is now {}, which no TABLE statement matches: its changes are no longer captured",
-                 known.name.text(), table.name.text());
+                 first->second.name.text(), table.name.text());
   }
-  known = {table.name, statements.empty() ? nullptr : &monitor_.counts_for(table.name, table.name)};
+  tables_[table.id] = statements.empty() ? nullptr : &monitor_.counts_for(table.name, table.name);
   if (statements.empty()) return;
   declare_key(table, *statements.front());
   writer_.define(std::move(table));
@@ -56,7 +63,7 @@ void Capture::begin(Timestamp commit_time) {
 
 // A transaction enters the trail with its first wanted change, so one without any leaves no trace.
 bool Capture::admit(TableId table, Operation operation) {
-  OperationCounts* counts = tables_.at(table).counts;
+  OperationCounts* counts = tables_.at(table);
   if (counts == nullptr) return false;
   if (!writer_.inside_transaction()) writer_.begin(commit_time_, origin_);
   open_.count(counts, operation);

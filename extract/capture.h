@@ -22,6 +22,8 @@ class Capture {
   // The source has been found to continue the trail, and is sending.
   void connected(const trail::SourceIdentity& source, Csn start);
 
+  // The source's catalog tells only today's names, and a change may be older than a DETACH PARTITION or a rename.
+  void remember(const std::vector<CapturedTable>& tables);
   void define(TableDef table);
   void begin(Timestamp commit_time);
   void origin(std::string_view name) { origin_ = name; }
@@ -44,17 +46,13 @@ class Capture {
   Csn durable_csn() const { return durable_csn_; }
 
  private:
-  struct Table {
-    TableName name;
-    OperationCounts* counts = nullptr;  // null when the table is not wanted
-  };
-
   bool admit(TableId table, Operation operation);
 
   trail::Writer& writer_;
   const Parameters& parameters_;
   Monitor& monitor_;
-  boost::unordered_flat_map<TableId, Table> tables_;
+  boost::unordered_flat_map<TableId, TableDef> first_names_;
+  boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
 
   bool source_in_transaction_ = false;
   Timestamp commit_time_{};

@@ -12,7 +12,7 @@ namespace {
 void run(Process& process) {
   const Group& group = process.group();
   const Parameters& parameters = process.parameters();
-  const Registration registration = load_registration(process.deployment(), group.name);
+
   const trail::Trail trail(process.deployment().trail_folder(), written_trail(group, parameters));
   trail::Writer writer(trail, {.segment_bytes = std::uint64_t{group.segment_megabytes} << 20});
   process.on_tick([trail, retention = parameters.retention](const ProcessStatus&) {
@@ -21,6 +21,8 @@ void run(Process& process) {
 
   Capture capture(writer, parameters, process.monitor());
   process.keep_trying([&] {
+    const Registration registration = load_registration(process.deployment(), group.name);
+    capture.remember(registration.tables);
     const Endpoint endpoint = process.endpoint();
     const CaptureJob job{endpoint, registration.slot, std::max(*registration.csn, group.after_csn),
                          process.deployment().spool_folder(group.name), process.stop_token()};

@@ -13,6 +13,7 @@ using trail::RecordKind;
 
 constexpr std::size_t kBatchBytes = 8 << 20;
 constexpr auto kIdleReportInterval = std::chrono::seconds(1);
+constexpr auto kLongestStall = std::chrono::seconds(10);
 constexpr auto kQuietBeforeDurable = std::chrono::milliseconds(10);
 constexpr auto kDurableInterval = std::chrono::milliseconds(200);
 
@@ -69,6 +70,9 @@ void Applier::run() {
     }
     if (const auto failure = workers_.settle()) {
       recover(*failure);
+    } else if (fault && fault->code == kSegmentMissing &&
+               trail::segment_after(trail_, submitted_) > reader_.location().segment) {
+      resume_from(target_.read_checkpoint().last);  // it was reading an abandoned attempt, which has been purged
     } else if (fault) {
       if (fault->code != kTableMismatch && fault->code != kPrivilege) throw Error(*fault);
       throw_at(*fault, submitted_ + 1);
@@ -90,9 +94,9 @@ void Applier::resume_from(const Commit& last) {
 
 // A transaction's CSN comes at its end, so this reads ahead, and goes back for the first one that is wanted.
 void Applier::skip_unwanted() {
-  bool checked_start = submitted_ > 0;
+  bool checked_start = false;
   while (skipping_ && !stop_.stop_requested() && !workers_.failed()) {
-    if (!checked_start) checked_start = start_new_reader();
+    if (!checked_start) checked_start = pass_purged_start();
     const Record* record = checked_start ? reader_.next() : nullptr;
     if (record != nullptr && record->kind != RecordKind::commit) continue;
     if (record != nullptr && record->commit.csn <= group_.after_csn) {
@@ -104,20 +108,19 @@ void Applier::skip_unwanted() {
       rest();
     } else {
       skipping_ = false;
-      reader_.seek_after(record->commit.transaction - 1);
-      if (record->commit.transaction - 1 > submitted_) batch_end_ = {record->commit.transaction - 1, group_.after_csn};
+      const std::uint64_t last_unwanted = record->commit.transaction - 1;
+      reader_.seek_after(last_unwanted);
+      if (last_unwanted > submitted_) batch_end_ = {last_unwanted, group_.after_csn};
     }
   }
 }
 
-// With AFTERCSN, a new Replicat needs none of the trail's purged beginning. Returns false while the trail is empty.
-bool Applier::start_new_reader() {
+// Purged segments are not needed if all their commits are unwanted. Returns false while the trail is empty.
+bool Applier::pass_purged_start() {
   const auto oldest = reader_.oldest_header();
   if (!oldest) return false;
-  warn_of_gap(*oldest, group_.after_csn);
-  if (oldest->follows_csn <= group_.after_csn && oldest->number > 0) {
-    reader_.seek_after(oldest->follows.last_transaction + (oldest->follows.inside_transaction ? 1 : 0));
-  }
+  if (submitted_ == 0) warn_of_gap(*oldest, group_.after_csn);
+  if (!oldest->starts_by(submitted_) && oldest->follows_csn <= group_.after_csn) reader_.rewind();
   return true;
 }
 
@@ -186,12 +189,27 @@ void Applier::take_truncate(const Record& record) {
 
 void Applier::rest() {
   report_location(!workers_.has_work());
-  if (!undurable_ || slicing_) {
+  if (slicing_) {
+    rest_inside_slices();
+  } else if (!undurable_) {
     reader_.wait(kIdleReportInterval);
   } else if (!reader_.wait(kQuietBeforeDurable) && !workers_.has_work()) {
     batch_end_ = undurable_;  // an empty batch, which moves the checkpoint to where it is
     submit_whole_transactions();
   }
+}
+
+// An Extract that has died cannot abandon its transaction, and the target's locks must not wait for its return.
+void Applier::rest_inside_slices() {
+  const auto interrupted = [&] { return stop_.stop_requested() || workers_.failed(); };
+  const auto began = SteadyClock::now();
+  if (reader_.wait(kLongestStall) || SteadyClock::now() - began < kLongestStall) return;
+  log::warning("the trail has stalled inside transaction {}, which is rolled back until it goes on", submitted_ + 1);
+  batch_ = {};
+  submit_slice(Job::End::roll_back, {submitted_ + 1});
+  while (!interrupted() && !reader_.wait(kIdleReportInterval)) {
+  }
+  reader_.seek_after(submitted_);
 }
 
 void Applier::report_location(bool all_applied) {

@@ -24,11 +24,12 @@ class Applier {
  private:
   void resume_from(const Commit& last);
   void skip_unwanted();
-  bool start_new_reader();
+  bool pass_purged_start();
   void read_until_failure();
   void take(const trail::Record& record);
   void take_truncate(const trail::Record& record);
   void rest();
+  void rest_inside_slices();
   void report_location(bool all_applied);
   bool batch_is_full() const;
   void submit_whole_transactions(bool durable = true);

@@ -17,11 +17,15 @@ std::optional<SegmentHeader> Reader::oldest_header() const {
   return open_segment(segments.front()).header();
 }
 
-void Reader::seek_after(std::uint64_t transaction) {
-  refresh_mark();
+void Reader::rewind() {
   segment_.reset();
   successor_.reset();
   decoder_.jump_to({});
+  skip_through_.reset();
+}
+
+void Reader::seek_after(std::uint64_t transaction) {
+  rewind();
   skip_through_ = transaction;
 }
 

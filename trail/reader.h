@@ -18,6 +18,8 @@ class Reader {
   // The header of the oldest segment present, unless the trail has none yet.
   std::optional<SegmentHeader> oldest_header() const;
 
+  // Goes back to the oldest segment, which may start inside a transaction.
+  void rewind();
   // Goes on with the transaction after this one.
   void seek_after(std::uint64_t transaction);
   // Null at the mark. Table definitions last as long as the reader; other views until the next call.

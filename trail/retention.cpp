@@ -1,7 +1,7 @@
 #include "trail/retention.h"
 
 #include "common/deployment/record.h"
-#include "trail/segment.h"
+#include "trail/reader.h"
 
 namespace cairn::trail {
 
@@ -34,12 +34,12 @@ std::size_t purge(const Trail& trail, const Retention& retention) {
       slowest = std::min(slowest.value_or(UINT64_MAX), reader->transaction);
     }
   }
+  const auto needed = slowest ? segment_after(trail, *slowest) : std::nullopt;
   std::size_t purged = 0;
-  for (; slowest && purged + kept < segments.size(); ++purged) {
+  for (; purged + kept < segments.size() && needed > segments[purged]; ++purged) {
     // A segment ends when its successor is created.
-    const SegmentHeader successor = SegmentReader(trail.segment_path(segments[purged + 1])).header();
-    const std::chrono::duration<double> age(seconds_between(successor.created, now()));
-    if (!successor.starts_by(*slowest) || age < retention.age) break;
+    const Timestamp ended = SegmentReader(trail.segment_path(segments[purged + 1])).header().created;
+    if (std::chrono::duration<double>(seconds_between(ended, now())) < retention.age) break;
     remove(trail.segment_path(segments[purged]));
   }
   return purged;

@@ -93,6 +93,7 @@ void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
     reader.next_frame(size);
     decode_frame(last_advance->second);
   }
+  open_since_earlier_segment_ = header.follows.inside_transaction && header.follows == frame_.end;
   source_ = header.source;
   mark_.incarnation = header.incarnation;
   segment_.emplace(path, File::Mode::write);
@@ -119,6 +120,7 @@ void Writer::begin(Timestamp commit_time, std::string_view origin) {
   assert(segment_ && !inside_transaction());
   put_begin(records_, last_transaction() + 1, commit_time, origin);
   frame_.end.inside_transaction = true;
+  open_since_earlier_segment_ = false;
 }
 
 void Writer::change(TableId table, const Change& change) {
@@ -147,6 +149,10 @@ void Writer::abandon() {
   assert(inside_transaction());
   put_abandon(records_);
   frame_.end.inside_transaction = false;
+  // A segment that starts outside it lets the attempt's own be purged before the transaction is written again.
+  if (!open_since_earlier_segment_) return;
+  write_frame();
+  if (open_since_earlier_segment_) start_segment();
 }
 
 void Writer::progress(Csn csn) {
@@ -191,6 +197,7 @@ void Writer::start_segment() {
   replace_file(trail_.segment_path(number), header);
   segment_.emplace(trail_.segment_path(number), File::Mode::write);
   end_ = {number, header.size()};
+  open_since_earlier_segment_ = inside_transaction();
   for (auto& [id, definition] : tables_) definition.in_segment = false;
   publish();
   mark_file_.sync();  // so that the loss of a whole segment is noticed

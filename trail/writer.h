@@ -67,6 +67,7 @@ class Writer {
   std::optional<File> segment_;
   SourceIdentity source_;
   Location end_;
+  bool open_since_earlier_segment_ = false;
   Csn csn_{};
 
   FrameEncoder encoder_;

@@ -46,11 +46,19 @@ std::vector<Group> load_groups(const Deployment& deployment);
 void save_group(const Deployment& deployment, const Group& group);
 void erase_group(const Deployment& deployment, const std::string& name);
 
+// A table as it was named when its capture began.
+struct CapturedTable {
+  TableId id{};
+  TableName name;
+  std::vector<TableName> parents;
+};
+
 // An Extract's hold on its source's log.
 struct Registration {
   Alias login;
   std::string slot;
   std::optional<Csn> csn;  // where the slot began; absent until it has been created
+  std::vector<CapturedTable> tables;
 };
 
 std::optional<Registration> find_registration(const Deployment& deployment, const std::string& extract);

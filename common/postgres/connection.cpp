@@ -92,6 +92,8 @@ Connection::Connection(const Endpoint& endpoint, const std::string& application,
       {"keepalives_idle", "15"},
       {"keepalives_interval", "5"},
       {"keepalives_count", "3"},
+      // Keepalives pause while data is unacknowledged, and a replication client sends some every second.
+      {"tcp_user_timeout", mode == Mode::replication ? "30000" : ""},
       {"dbname", endpoint.address.c_str()},
       {"password", endpoint.password.c_str()},
       {"sslpassword", endpoint.key_password.c_str()},

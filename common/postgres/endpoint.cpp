@@ -40,6 +40,7 @@ Endpoint parse_endpoint(const std::string& text) {
   for (const auto* option = options.get(); option->keyword != nullptr; ++option) {
     uses_service |= option->val != nullptr && std::string_view(option->keyword) == "service";
   }
+  const bool has_user = text.find('@') < text.find('/', text.find("://") + 3);
   Endpoint endpoint{"postgresql"};
   std::vector<std::string> settings;
   for (const auto* option = options.get(); option->keyword != nullptr; ++option) {
@@ -55,8 +56,12 @@ Endpoint parse_endpoint(const std::string& text) {
       endpoint.key_password = value;
     } else {
       // An unescaped @ or / in a password spills it into these parts, which are shown in messages.
-      const bool spilt = std::string_view(value).find('@', 1) != std::string_view::npos;
-      if (spilt && text.starts_with("postgres") && (keyword == "host" || keyword == "dbname")) throw refuse();
+      const std::string_view part = value;
+      const bool spilt = keyword == "host"   ? part.find('@', 1) != std::string_view::npos  // "@name" is a socket
+                         : keyword == "port" ? part.find_first_not_of("0123456789,") != std::string_view::npos
+                                             : keyword == "dbname" && contains(part, '@') &&
+                                                   std::ranges::count(text, '@') > (has_user ? 1 : 0);
+      if (spilt && text.starts_with("postgres")) throw refuse();
       settings.push_back(fmt::format("{}={}", keyword, connection_value(value)));
     }
   }

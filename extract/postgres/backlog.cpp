@@ -150,8 +150,7 @@ void drain_backlog(const DecodingSession& session) {
     }
   } catch (const postgres::ServerError& error) {
     if (error.code == kUnreachable) throw;
-    log::info("streaming the backlog instead, after: {}", error.what());  // such as temp_file_limit
-    session.decoder.forget_unfinished();
+    throw BulkReadFailed(error.what());  // such as for temp_file_limit
   }
 }
 

@@ -22,6 +22,11 @@ struct DecodingSession {
 postgres::Connection connect_for_decoding(const CaptureJob& job, postgres::Connection::Mode mode);
 Error publication_lost(const std::string& publication);
 
+// The connection must not decode again: in some releases, an error leaves pgoutput with dangling state.
+struct BulkReadFailed : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 // The Extract's slot is moved only up to what the trail holds durably, as in streaming.
 void drain_backlog(const DecodingSession& session);
 

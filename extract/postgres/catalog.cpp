@@ -129,6 +129,13 @@ std::string open_transactions(postgres::Connection& connection) {
       .text(0);
 }
 
+std::optional<Error> synchronous_standby_danger(postgres::Connection& connection) {
+  if (connection.execute("show synchronous_standby_names").front().text(0).find('*') == std::string::npos) return {};
+  return Error(kServerSetting, "the source's synchronous_standby_names has a *, which Extract would match",
+               "The application's commits would wait for Extract, and count it in place of a real standby.",
+               "Name the standbys in that setting, and run SELECT pg_reload_conf();");
+}
+
 bool lacks_decoding_fixes(int server_version) {
   return std::ranges::any_of(std::array{150014, 160010, 170006}, [&](int fixed) {
     return server_version / 10000 == fixed / 10000 && server_version < fixed;

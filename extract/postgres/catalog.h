@@ -36,6 +36,8 @@ std::vector<TableId> published_tables(postgres::Connection& connection, const st
 // A sentence naming the oldest open transactions, for an error's detail.
 std::string open_transactions(postgres::Connection& connection);
 
+// Set if the server could choose Extract as its synchronous standby.
+std::optional<Error> synchronous_standby_danger(postgres::Connection& connection);
 // Whether the server is older than the releases of August 2025, which mended ways for decoding to lose rows.
 bool lacks_decoding_fixes(int server_version);
 

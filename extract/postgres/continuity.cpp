@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <sstream>
+#include <thread>
 
 #include "common/postgres/sql.h"
 
@@ -40,6 +41,14 @@ void check_server(postgres::Connection& replication, const trail::SourceIdentity
               fmt::format("The trail ends at {} on timeline {}. The server is on timeline {}{}.", format_csn(resume),
                           followed.history, server.history, left_at ? ", since " + format_csn(*left_at) : ""),
               kStartOver);
+}
+
+// The sender of a connection that has just ended holds the slot a moment longer.
+void await_release(postgres::Connection& replication, const std::string& slot) {
+  const std::string held = "select from pg_replication_slots where active and slot_name = " + postgres::literal(slot);
+  for (int attempt = 0; attempt < 100 && !replication.execute(held).empty(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
 }
 
 void check_slot(postgres::Connection& replication, const std::string& slot, Csn resume) {
@@ -86,6 +95,7 @@ trail::SourceIdentity check_continuity(postgres::Connection& replication, const 
                             format_csn(resume), format_csn(end)),
                 kStartOver);
   }
+  await_release(replication, slot);
   check_slot(replication, slot, resume);
   return server;
 }

@@ -51,6 +51,7 @@ class PostgresSetup : public SourceSetup {
                               "restart the source.",
                               server.number(4) + 10));
     }
+    if (const auto danger = synchronous_standby_danger(connection_)) throw Error(*danger);
     if (lacks_decoding_fixes(connection_.server_version())) {
       log::warning(
           "the source's release can lose rows of a table that is published while it is being written. "
@@ -76,10 +77,12 @@ class PostgresSetup : public SourceSetup {
   }
 
   void add_trandata(std::span<const TableId> tables, bool all_columns) override {
+    const IdentityLock lock(connection_);
     prepare_tables(connection_, read_tables(connection_, tables), all_columns ? Trandata::all_columns : Trandata::key);
   }
 
   void remove_trandata(std::span<const TableId> tables) override {
+    const IdentityLock lock(connection_);
     withdraw_requests(connection_, tables);
     restore_tables(connection_);
   }
@@ -108,6 +111,7 @@ class PostgresSetup : public SourceSetup {
   }
 
   void add_tables(const std::string& slot, std::span<const TableId> ids) override {
+    const IdentityLock lock(connection_);
     const auto tables = read_tables(connection_, ids);
     prepare_tables(connection_, tables, Trandata::for_slot);
     for (std::size_t first = 0; first < tables.size(); first += kTablesPerStatement) {
@@ -138,6 +142,7 @@ class PostgresSetup : public SourceSetup {
       }
     }
     run_politely(connection_, "drop publication if exists " + identifier(slot), "drop the publication");
+    const IdentityLock lock(connection_);
     restore_tables(connection_);
   }
 

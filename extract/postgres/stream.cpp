@@ -35,11 +35,11 @@ class Stream {
         connection_(connect_for_decoding(job, Connection::Mode::replication)),
         spool_(job.spool_folder) {}
 
-  void run(bool allow_binary) {
+  void run(bool allow_binary, bool allow_bulk) {
     const std::stop_callback on_stop(job_.stop, [&] { wakeup_.signal(); });
     try {
       PgoutputDecoder decoder = connect(allow_binary);
-      drain_backlog({job_, connection_, decoder, capture_, binary_});
+      if (allow_bulk) drain_backlog({job_, connection_, decoder, capture_, binary_});
       start_streaming();
       follow(decoder);
     } catch (const StopRequested&) {
@@ -58,6 +58,9 @@ class Stream {
     const auto server = check_continuity(connection_, job_.slot, followed, resume);
     const auto publication = "select from pg_publication where pubname = " + postgres::literal(job_.slot);
     if (connection_.execute(publication).empty()) throw publication_lost(job_.slot);
+
+    if (const auto danger = synchronous_standby_danger(connection_))
+      log::warning("{}. {}", danger->what(), danger->hint);
 
     auto tables = read_tables(connection_, published_tables(connection_, job_.slot));
     binary_ = allow_binary && std::ranges::all_of(tables, [](const CatalogTable& table) {
@@ -180,12 +183,16 @@ class Stream {
 }  // namespace
 
 void capture_postgres(const CaptureJob& job, Capture& capture) {
-  try {
-    Stream(job, capture).run(true);
-  } catch (const NeedsTextStream&) {
-    log::info("a captured column's type has no binary form here: going on in text");
-    capture.disconnected();
-    Stream(job, capture).run(false);
+  for (bool binary = true, bulk = true;; capture.disconnected()) {
+    try {
+      return Stream(job, capture).run(binary, bulk);
+    } catch (const NeedsTextStream&) {
+      log::info("a captured column's type has no binary form here: going on in text");
+      binary = false;
+    } catch (const BulkReadFailed& cause) {
+      log::info("streaming the backlog instead, after: {}", cause.what());
+      bulk = false;
+    }
   }
 }
 

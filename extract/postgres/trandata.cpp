@@ -40,6 +40,29 @@ std::string choose_identity(const CatalogTable& table, Trandata purpose) {
               "Give the table a primary key and leave out ALLCOLS, make the column STORED, or exclude the table.");
 }
 
+// PostgreSQL refuses UPDATE and DELETE where a publication leaves out part of the identity.
+void refuse_partly_published(postgres::Connection& connection, std::span<const CatalogTable> tables) {
+  const std::string generated = connection.server_version() >= 180000 ? "attgenerated <> 'v'" : "attgenerated = ''";
+  const auto partial = connection.execute(R"(
+      select c.oid, pubname from pg_publication_tables join pg_publication p using (pubname),
+        lateral (select format('%I.%I', schemaname, tablename)::regclass::oid) c (oid)
+      where (pubupdate or pubdelete) and (
+        exists (select from pg_publication_rel where prpubid = p.oid and prrelid = c.oid and prattrs is not null)
+        or exists (select from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
+                     and attname <> all (attnames) and )" +
+                                          generated + "))");
+  for (const auto row : partial) {
+    for (const CatalogTable& table : tables) {
+      if (table.table.def.id != static_cast<TableId>(row.number(0)) || table.identity == 'f') continue;
+      throw Error(kServerSetting, fmt::format("cannot log all columns of {}", table.table.def.name.text()),
+                  fmt::format("Publication {} has only some of them, and PostgreSQL would then refuse every UPDATE and "
+                              "DELETE on it.",
+                              display_name(row.text(1))),
+                  "Leave out ALLCOLS, or make that publication carry all columns.");
+    }
+  }
+}
+
 void ensure_trandata_table(postgres::Connection& connection) {
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
@@ -66,6 +89,12 @@ bool trandata_readable(postgres::Connection& connection) {
 
 }  // namespace
 
+IdentityLock::IdentityLock(postgres::Connection& connection) : connection_(connection) {
+  connection_.execute("select pg_advisory_lock(hashtextextended('cairn.trandata', 0))");
+}
+
+IdentityLock::~IdentityLock() { PQclear(PQexec(connection_.get(), "select pg_advisory_unlock_all()")); }
+
 void run_politely(postgres::Connection& connection, const std::string& sql, std::string_view purpose) {
   for (const auto deadline = SteadyClock::now() + kLockPatience;; std::this_thread::sleep_for(400ms)) {
     try {
@@ -83,6 +112,7 @@ void run_politely(postgres::Connection& connection, const std::string& sql, std:
 }
 
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose) {
+  if (purpose == Trandata::all_columns) refuse_partly_published(connection, tables);
   std::vector<std::pair<const CatalogTable*, std::string>> planned;
   for (const CatalogTable& table : tables) {
     if (!table.owned) {

@@ -14,6 +14,17 @@ enum class Trandata {
   all_columns,
 };
 
+// Held from reading a table's identity until it is published, or another deployment could restore it in between.
+class IdentityLock {
+ public:
+  explicit IdentityLock(postgres::Connection& connection);
+  IdentityLock(const IdentityLock&) = delete;
+  ~IdentityLock();
+
+ private:
+  postgres::Connection& connection_;
+};
+
 // Changes nothing unless this login may change every table.
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose);
 void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables);

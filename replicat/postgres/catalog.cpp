@@ -73,7 +73,7 @@ bool converts_exactly(const ColumnType& from, const ColumnType& to) {
   // The same user's type in another schema.
   if (!unqualified(from.name).empty() && unqualified(from.name) == unqualified(to.name)) return true;
   switch (to.kind) {
-    case TypeKind::text: return true;
+    case TypeKind::text: return to.name != "bpchar";  // which pads
     case TypeKind::integer: return from.kind == TypeKind::integer || from.kind == TypeKind::decimal;
     case TypeKind::decimal: return from.kind == TypeKind::integer && decimals_kept(to) >= 0;
     case TypeKind::floating:

@@ -32,9 +32,14 @@ TEST_CASE("an endpoint's address never holds its password") {
     CHECK_THAT(endpoint.address, Contains("host=h") && !Contains("cret"));
   }
   for (const char* text :
-       {"postgresql://u:s@cret@h/d", "postgresql://u:s/cret@h/d", "postgresql://u:%cret@h/d", "cret"}) {
+       {"postgresql://u:s@cret@h/d", "postgresql://u:s/cret@h/d", "postgresql://u:%cret@h/d",
+        "postgresql://u:cret/@h/d", "postgresql://u:1/cret@h/d", "postgresql://u:p@s:cret@h/d", "cret"}) {
     CHECK_THAT(error_of([&] { parse_endpoint(text); }), Contains("not a PostgreSQL URL") && !Contains("cret"));
   }
+}
+
+TEST_CASE("an escaped @ is part of a database's name") {
+  CHECK_THAT(parse_endpoint("postgresql://u:p@h/a%40b").address, Contains("dbname=a@b"));
 }
 
 TEST_CASE("a name cannot lead out of the deployment") {
@@ -69,6 +74,7 @@ TEST_CASE("a target type that would round values is told from one that would not
   CHECK_FALSE(converts_exactly(numeric(10, 4), numeric(12, 2)));
   CHECK_FALSE(converts_exactly({"numeric", -1, TypeKind::decimal}, numeric(30, 10)));
   CHECK(converts_exactly(int8, numeric(20, 0)));
+  CHECK_FALSE(converts_exactly({"text", -1, TypeKind::text}, {"bpchar", 14, TypeKind::text}));
   CHECK_FALSE(converts_exactly(int8, numeric(20, -2)));
   CHECK_FALSE(converts_exactly(int8, {"float8", -1, TypeKind::floating}));
   CHECK_FALSE(converts_exactly({"_timestamp", -1}, {"_timestamp", 3}));

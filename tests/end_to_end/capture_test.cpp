@@ -161,6 +161,34 @@ TEST_CASE_METHOD(Pair, "setting an identity does not queue the application behin
   starting.get();
 }
 
+TEST_CASE_METHOD(Pair, "a partition that is detached before its rows are captured keeps them") {
+  on_both("create table sale (id int) partition by list (id); create table old_sale partition of sale default");
+  start({"--tables", "sale"});
+  home.cairn({"stop", "flow"});
+  source.sql("insert into sale values (1)");
+  source.sql("alter table sale detach partition old_sale");
+  home.cairn({"start", "flow"});
+  wait();
+  CHECK(target.sql("table old_sale") == "1");
+}
+
+TEST_CASE_METHOD(Pair, "ALLCOLS is refused where another publication would then block the application's updates") {
+  on_both("create table t (id int primary key, a int, b int)");
+  start();
+  const std::string script = "DBLOGIN USERIDALIAS flow_source\nADD TRANDATA public.t ALLCOLS";
+  source.sql("create publication theirs for table t (id, a)");
+  CHECK_THAT(home.attempt({"shell"}, script).err, Contains("Publication theirs has only some"));
+  source.sql("update t set a = 1; alter publication theirs set table t");
+  CHECK(home.attempt({"shell"}, script).status == 0);
+}
+
+TEST_CASE("a source that could take Extract for its synchronous standby is refused") {
+  require_postgres();
+  const sandbox::Cluster sources({{"synchronous_standby_names", "ANY 1 (*)"}, {"synchronous_commit", "local"}});
+  const Pair pair(sources, target_cluster());
+  CHECK_THAT(error_of([&] { pair.start(); }), Contains("Name the standbys"));
+}
+
 TEST_CASE_METHOD(Pair, "a new table that is not captured is named until it is added or excluded") {
   on_both("create table old (id int primary key)");
   start();

@@ -65,14 +65,20 @@ TEST_CASE_METHOD(Pair,
   CHECK(target.sql("select count(*) > 1000 from pgbench_history where aid is not null") == "t");
 }
 
-TEST_CASE_METHOD(Pair, "a large transaction that Extract dies in is abandoned, and applied once") {
+TEST_CASE_METHOD(Pair, "a large transaction that Extract dies in gives up its locks, and is applied once") {
+  const bool long_outage = GENERATE(false, true);
   on_both("create table log (n int, pad text)");
   start();
-  source.sql("insert into log select g, md5(g::text) from generate_series(1, 600000) g");
+  source.sql("truncate log; insert into log select g, md5(g::text) from generate_series(1, 600000) g");
   const auto trail = admin::trail_named(home.deployment(), "flow");
   eventually("it is entering the trail", [&] { return trail.mark().end.offset > 500'000; }, 60s, 200us);
   home.kill("flow_ex");
   if (trail.mark().last_transaction != 0) WARN("Extract finished the transaction before it was killed");
+  if (long_outage) {
+    eventually("Replicat has begun",
+               [&] { return target.sql("select count(*) from pg_locks where relation = 'log'::regclass") != "0"; });
+    CHECK(target.sql("set statement_timeout = '60s'; select count(*) in (0, 600000) from log") == "t");
+  }
   home.cairn({"start", "flow"});
   expect_equal();
   CHECK(trail.mark().last_transaction == 1);

@@ -133,6 +133,23 @@ TEST_CASE_METHOD(Scripted, "segments are purged behind the slowest reader, and a
   CHECK(target.sql("select count(*) from copy.item") == "200001");
 }
 
+TEST_CASE_METHOD(Scripted, "AFTERCSN does not pass over a wanted transaction whose beginning is purged") {
+  start_extract(", MEGABYTES 1");
+  const std::string before = current_csn();
+  source.sql("insert into shop.item select g, md5(g::text) from generate_series(1, 100000) g");
+  add_replicat("first", "MAP shop.item, TARGET shop.item;");
+  home.shell("START first");
+  wait_for("first");
+  eventually("its beginning is purged",
+             [&] { return admin::trail_named(home.deployment(), "ea").segments().size() == 1; });
+
+  add_replicat("late", "MAP shop.item, TARGET shop.item;");
+  home.attempt({"shell", "-c", "START late, AFTERCSN " + before});
+  CHECK_THAT(home.attempt({"wait", "late"}).err, Contains("no longer holds transaction 1"));
+  home.shell("START late, AFTERCSN " + current_csn());
+  wait_for("late");
+}
+
 TEST_CASE_METHOD(Scripted,
                  "an Extract whose parameter file is written last captures its TRANDATA tables from the start") {
   const Path file = home.deployment().parameter_file("exshop");

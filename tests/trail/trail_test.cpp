@@ -193,6 +193,21 @@ TEST_CASE_METHOD(TrailOnDisk, "purging keeps all that the slowest reader and ret
   CHECK(trail.segments().size() == 2);
 }
 
+TEST_CASE_METHOD(TrailOnDisk, "the segments of an abandoned attempt are purged before the next attempt") {
+  {
+    trail::Writer writer(trail, {.segment_bytes = 500, .frame_bytes = 100});
+    writer.attach(kSource, Csn{1});
+    writer.define(table_version(0));
+    writer.begin(Timestamp{1}, "");
+    for (int i = 0; i < 50; ++i) writer.change(TableId{5}, {Operation::insert, {}, row_of({std::string(100, 'x')})});
+  }
+  trail::save_reader(trail, "reader", {});
+  CHECK(trail::purge(trail, {}) == 0);
+  const Transactions written = write(dice, 1, {});
+  CHECK(trail::purge(trail, {}) > 5);
+  CHECK(read_all(0) == written);
+}
+
 TEST_CASE("the bytes are those of the example in the format's specification") {
   const TableDef table{
       TableId{16384},

@@ -68,10 +68,13 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   unregister_extract(deployment, extract, false);  // what an interrupted attempt left
   const auto source = open_source(deployment, login);
   source->check_capture();
-  const auto tables = logged_ids(wanted_tables(deployment, extract, *source));
+  const auto wanted = wanted_tables(deployment, extract, *source);
+  const auto tables = logged_ids(wanted);
 
   // Saved first, so that the slot is never without a record that leads to it.
   Registration registration{login, new_slot_name(extract)};
+  for (const SourceTable& table : wanted)
+    registration.tables.push_back({table.def.id, table.def.name, table.def.parents});
   save_registration(deployment, extract, registration);
   try {
     registration.csn = source->create_slot(registration.slot, tables);
@@ -130,7 +133,10 @@ std::vector<TableDef> capture_new_tables(const Deployment& deployment, const std
   if (tables.empty()) return tables;
   std::vector<TableId> ids(tables.size());
   std::ranges::transform(tables, ids.begin(), &TableDef::id);
-  source.add_tables(load_registration(deployment, extract).slot, ids);
+  Registration registration = load_registration(deployment, extract);
+  for (const TableDef& table : tables) registration.tables.push_back({table.id, table.name, table.parents});
+  save_registration(deployment, extract, registration);
+  source.add_tables(registration.slot, ids);
   log::warning("Extract {} captures {} from now on, and none of the changes made before", extract,
                list_tables(names_of(tables)));
   return tables;
