@@ -5,17 +5,15 @@
 namespace cairn::trail {
 namespace {
 
-enum Tag : char {
-  kTable = 'T',
-  kBegin = 'B',
-  kInsert = 'I',
-  kUpdate = 'U',
-  kDelete = 'D',
-  kTruncate = 'X',
-  kCommit = 'C',
-  kAbandon = 'A',
-  kProgress = 'P',
-};
+constexpr char kTable = 'T';
+constexpr char kBegin = 'B';
+constexpr char kInsert = 'I';
+constexpr char kUpdate = 'U';
+constexpr char kDelete = 'D';
+constexpr char kTruncate = 'X';
+constexpr char kCommit = 'C';
+constexpr char kAbandon = 'A';
+constexpr char kProgress = 'P';
 
 enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2 };
 

@@ -48,8 +48,7 @@ bool is_wild(std::string_view glob) {
 
 bool glob_matches(std::string_view glob, std::string_view name) {
   const auto next_character = [&](std::size_t at) {
-    while (++at < name.size() && (name[at] & 0xc0) == 0x80) {
-    }
+    for (++at; at < name.size() && (name[at] & 0xc0) == 0x80;) ++at;
     return at;
   };
   std::size_t g = 0;

@@ -13,6 +13,17 @@ constexpr std::string_view kBlanks = " \t\r\f\v";
 constexpr std::string_view kPunctuation = ",();";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+// The size of the blank that `text` starts with. Text pasted from a web page has no-break spaces.
+std::size_t blank_size(std::string_view text) {
+  if (text.starts_with("\xC2\xA0")) return 2;
+  return !text.empty() && contains(kBlanks, text.front()) ? 1 : 0;
+}
+
+std::size_t skip_blanks(std::string_view line, std::size_t at) {
+  while (const std::size_t size = blank_size(line.substr(at))) at += size;
+  return at;
+}
+
 bool is_utf8_text(std::string_view line) {
   namespace utf = boost::locale::utf;
   for (const auto* at = line.begin(); at != line.end();) {
@@ -33,14 +44,12 @@ std::vector<Statement> Scanner::feed(std::string_view line) {
   };
 
   bool continued = false;
-  for (std::size_t at = 0; (at = line.find_first_not_of(kBlanks, at)) != std::string_view::npos;) {
-    const std::string_view rest = line.substr(at);
-    const std::string_view first_word = rest.substr(0, rest.find_first_of(kBlanks));
-    if (rest.starts_with("--") || (tokens_.empty() && upper(std::string(first_word)) == "COMMENT")) break;
-    const std::size_t end = contains(kPunctuation, rest.front()) ? at + 1 : word_end(line, at);
-    std::string_view word = line.substr(at, end - at);
+  for (std::size_t at = skip_blanks(line, 0); at < line.size() && !line.substr(at).starts_with("--");) {
+    const std::size_t end = contains(kPunctuation, line[at]) ? at + 1 : word_end(line, at);
+    const std::string_view word = line.substr(at, end - at);
+    if (tokens_.empty() && upper(std::string(word)) == "COMMENT") break;
     if (!is_utf8_text(word)) throw error(line_, "this line is not UTF-8 text", "Save the file as UTF-8.");
-    at = end;
+    at = skip_blanks(line, end);
     continued = word == "&";
     if (word == ";") {
       end_statement();
@@ -55,7 +64,7 @@ std::vector<Statement> Scanner::feed(std::string_view line) {
 // A word may hold quoted pieces, as in shop."Order Line".
 std::size_t Scanner::word_end(std::string_view line, std::size_t start) const {
   std::size_t at = start;
-  for (; at < line.size() && !contains(kBlanks, line[at]) && !contains(kPunctuation, line[at]); ++at) {
+  for (; at < line.size() && blank_size(line.substr(at)) == 0 && !contains(kPunctuation, line[at]); ++at) {
     const char c = line[at];
     if (c != '"' && (c != '\'' || line[start] != '\'')) continue;
     at = line.find(c, at + 1);

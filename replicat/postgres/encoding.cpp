@@ -20,7 +20,8 @@ void put_copy_text(std::string& out, std::string_view text) {
   for (const auto* at = text.begin();; ++at) {
     const auto* plain_end = std::find_if(at, text.end(), special);
     out.append(at, plain_end - at);
-    if ((at = plain_end) == text.end()) return;
+    if (plain_end == text.end()) return;
+    at = plain_end;
     out += '\\';
     out += *at == '\t' ? 't' : *at == '\n' ? 'n' : *at == '\r' ? 'r' : '\\';
   }

@@ -19,7 +19,7 @@ TEST_CASE("a parameter file means the same however it was saved or typed") {
   const std::string text =
       GENERATE(as<std::string>(), "REPLICAT rp\nUSERIDALIAS tgt\nMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");\n",
                "\xEF\xBB\xBFREPLICAT rp\r\n\r\nUSERIDALIAS tgt\r\nMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");",
-               "REPLICAT rp\rUSERIDALIAS tgt\rMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");\r",
+               "REPLICAT\u00A0rp\rUSERIDALIAS tgt\u00A0\rMAP shop.café, TARGET dw.*, KEYCOLS (a, \"B\");\r",
                "-- caf\xE9 in Latin-1\n\treplicat RP;\nComment it's\nuseridalias, TGT &\n domain OracleGoldenGate\n"
                "Map SHOP.café -- source\n  Target DW.* &\n keycols(A,\"B\") ;--end");
   const Parameters parameters = parse(text);

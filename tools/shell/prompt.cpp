@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <clocale>
+#include <csignal>
 #include <cstring>
 #include <iostream>
 #include <iterator>
@@ -34,6 +35,21 @@ char* next_completion(const char* typed, int index) {
   return index < std::ssize(candidates) ? ::strdup(candidates[index].c_str()) : nullptr;
 }
 
+volatile std::sig_atomic_t line_cancelled = 0;
+using Line = std::unique_ptr<char, decltype(&std::free)>;
+
+// Ctrl-C drops the line being typed. During a command it ends the shell.
+Line read_line(const char* prompt) {
+  struct sigaction cancel{};
+  struct sigaction earlier{};
+  cancel.sa_handler = [](int) { line_cancelled = 1; };
+  line_cancelled = 0;
+  sigaction(SIGINT, &cancel, &earlier);
+  Line line(readline(prompt), std::free);
+  sigaction(SIGINT, &earlier, nullptr);
+  return line;
+}
+
 bool may_hold_password(const std::string& line) {
   return contains(line, '@') || upper(line).find("PASS") != std::string::npos;
 }
@@ -55,9 +71,13 @@ void converse(Shell& shell) {
   Scanner scanner("");
   bool secret = false;
   while (!shell.exited()) {
-    const std::unique_ptr<char, decltype(&std::free)> typed(
-        readline(scanner.inside_statement() ? "  ...> " : "cairn> "), std::free);
-    if (!typed) return fmt::print("\n");
+    const Line typed = read_line(scanner.inside_statement() ? "  ...> " : "cairn> ");
+    if (!typed) {
+      fmt::print("\n");
+      if (line_cancelled == 0) return;
+      scanner = Scanner("");
+      continue;
+    }
     secret = may_hold_password(typed.get()) || (secret && scanner.inside_statement());
     if (*typed != '\0' && !secret) {
       add_history(typed.get());
