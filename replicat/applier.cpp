@@ -12,6 +12,8 @@ using trail::Record;
 using trail::RecordKind;
 
 constexpr std::size_t kBatchBytes = 8 << 20;
+// Each update of a hot row walks past all the versions that its transaction has made, so such transactions stay short.
+constexpr std::size_t kUnfoldedBatchRows = 300;
 constexpr auto kIdleReportInterval = std::chrono::seconds(1);
 constexpr auto kLongestStall = std::chrono::seconds(10);
 constexpr auto kQuietBeforeDurable = std::chrono::milliseconds(10);
@@ -154,7 +156,8 @@ void Applier::take(const Record& record) {
       if (slicing_) return submit_slice(Job::End::commit, record.commit);
       batch_end_ = record.commit;
       whole_changes_ = batch_.changes.size();
-      if (record.commit.transaction == exact_through_ || record.commit.transaction == cut_after_) {
+      if (record.commit.transaction == exact_through_ || record.commit.transaction == cut_after_ ||
+          ((unfolded_ || submitted_ < exact_through_) && whole_changes_ >= kUnfoldedBatchRows)) {
         submit_whole_transactions();
       }
       return;
@@ -250,6 +253,7 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
   job.exact = submitted_ < exact_through_;
   job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
                              workers_.committed_through(), SteadyClock::now());
+  unfolded_ = !job.plan.in_order.empty();
   if (job.end == Job::End::commit) {
     submitted_ = job.to.transaction;
     if (!undurable_) undurable_since_ = SteadyClock::now();

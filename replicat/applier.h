@@ -60,6 +60,7 @@ class Applier {
   std::optional<Commit> undurable_;
   SteadyClock::time_point undurable_since_;
 
+  bool unfolded_ = false;  // the last batch had changes in source order
   std::uint64_t exact_through_ = 0;
   std::uint64_t cut_after_ = 0;  // isolates a transaction that fails, so that those before it commit
 

@@ -30,6 +30,13 @@ bool agree(Row one, Row other) {
   return true;
 }
 
+bool can_replace(const Route& route, const NetChange& row) { return route.fills_row && !has_unchanged(row.after); }
+
+void replace(const NetChange& row, NetChanges& result) {
+  if (!row.before.empty()) result.deletes.push_back({row.before, {}, row.old_key, {}});
+  if (!row.after.empty()) result.inserts.push_back({{}, row.after, {}, row.new_key});
+}
+
 class KeyedFold {
  public:
   KeyedFold(const Route& route, Arena& arena)
@@ -116,12 +123,8 @@ class KeyedFold {
   // Keys that swap or shift would collide in one UPDATE, but not as deletes followed by inserts.
   void classify(const NetChange& row, NetChanges& result) const {
     const bool both = !row.before.empty() && !row.after.empty();
-    if (both && (row.old_key == row.new_key || !route_.fills_row || has_unchanged(row.after))) {
-      result.updates.push_back(row);
-      return;
-    }
-    if (!row.before.empty()) result.deletes.push_back({row.before, {}, row.old_key, {}});
-    if (!row.after.empty()) result.inserts.push_back({{}, row.after, {}, row.new_key});
+    if (both && (row.old_key == row.new_key || !can_replace(route_, row))) return result.updates.push_back(row);
+    replace(row, result);
   }
 
   // One update costs the target less than a delete and an insert of the same key.
@@ -178,6 +181,14 @@ std::optional<NetChanges> fold_keyless(const Route& route, std::span<const Chang
 std::optional<NetChanges> fold(const Route& route, std::span<const Change* const> changes, Arena& arena) {
   if (route.columns.empty()) return std::nullopt;
   return route.key.empty() ? fold_keyless(route, changes) : KeyedFold(route, arena).run(changes);
+}
+
+void replace_updates(NetChanges& changes) {
+  std::erase_if(changes.updates, [&](const NetChange& row) {
+    if (!can_replace(*changes.route, row)) return false;
+    replace(row, changes);
+    return true;
+  });
 }
 
 }  // namespace cairn::replicat

@@ -14,4 +14,7 @@ namespace cairn::replicat {
 // Deletes and updates come out in key order. Returns nothing if only the changes as they are give the right result.
 std::optional<NetChanges> fold(const Route& route, std::span<const Change* const> changes, Arena& arena);
 
+// Turns updates into deletes and inserts where that is the same, so that unique values can change hands in any order.
+void replace_updates(NetChanges& changes);
+
 }  // namespace cairn::replicat

@@ -72,7 +72,7 @@ Plan Scheduler::plan(Batch& batch, Mode mode, std::uint64_t number, std::uint64_
 
   Plan plan;
   for (NetChanges& changes : folded) {
-    if (!uses[changes.route->target->id].in_order) place(std::move(changes), plan);
+    if (!uses[changes.route->target->id].in_order) place(std::move(changes), plan, time);
   }
   bool any_in_order = false;
   for (const auto& [table, use] : uses) {
@@ -87,17 +87,19 @@ Plan Scheduler::plan(Batch& batch, Mode mode, std::uint64_t number, std::uint64_
   return plan;
 }
 
-void Scheduler::place(NetChanges changes, Plan& plan) {
+void Scheduler::place(NetChanges changes, Plan& plan, SteadyClock::time_point time) {
   if (changes.empty()) return;
   const Route& route = *changes.route;
   const std::uint64_t table = route.target->id;
   TableState& state = tables_[table];
+  const bool blamed = time < state.blamed_until && route.has_hidden_dependencies();
+  if (blamed) replace_updates(changes);
   if (last_barrier_ == number_) return plan.dependent.push_back(std::move(changes));
-  bool all_wait = std::max(last_barrier_, state.last_untracked_batch) > committed_through_;
+  bool all_wait = blamed || std::max(last_barrier_, state.last_untracked_batch) > committed_through_;
   if (route.key.empty()) {
     // A delete may want any copy that an earlier batch inserts. Inserts alone need nothing.
-    const bool waits =
-        last_barrier_ > committed_through_ || (!changes.deletes.empty() && state.last_batch > committed_through_);
+    const bool waits = blamed || last_barrier_ > committed_through_ ||
+                       (!changes.deletes.empty() && state.last_batch > committed_through_);
     return (waits ? plan.dependent : plan.free).push_back(std::move(changes));
   }
 
@@ -141,7 +143,7 @@ void Scheduler::forget_committed() {
 
 bool Scheduler::blame(const TargetTable& table, SteadyClock::time_point time) {
   TableState& state = tables_[table.id];
-  const bool again = state.blamed_until && time < *state.blamed_until;
+  const bool again = time < state.blamed_until;
   if (again) state.in_order_until = time + kInOrderLasts;
   state.blamed_until = std::max(time, state.in_order_until) + kBlameLasts;
   return again;

@@ -32,18 +32,19 @@ class Scheduler {
   Plan plan(Batch& batch, Mode mode, std::uint64_t number, std::uint64_t committed_through,
             SteadyClock::time_point time);
 
-  // A batch failed, perhaps because of this table. Returns true if the table is now kept in source order for a while.
+  // A batch failed, perhaps because of this table. For a while its rows then all wait, and are replaced instead of
+  // updated. If it fails even so, it is kept in source order for a while, which this returns.
   bool blame(const TargetTable& table, SteadyClock::time_point time);
 
  private:
   struct TableState {
     std::uint64_t last_batch = 0;
     std::uint64_t last_untracked_batch = 0;  // whose keys in this table are not known
-    std::optional<SteadyClock::time_point> blamed_until;
+    SteadyClock::time_point blamed_until{};
     SteadyClock::time_point in_order_until{};
   };
 
-  void place(NetChanges changes, Plan& plan);
+  void place(NetChanges changes, Plan& plan, SteadyClock::time_point time);
   bool touch(std::uint64_t table, std::string_view key);
   void forget_committed();
 

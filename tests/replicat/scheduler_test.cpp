@@ -31,6 +31,7 @@ struct ModelTable {
     def.id = TableId{id};
     def.full_images = full_images;
     target->id = id;
+    target->unique_constraints = 1 + id % 2;
     for (std::size_t column = 0; column < kColumns; ++column) {
       def.columns.push_back({.logged = full_images || contains(key, column)});
       target->columns.emplace_back();
@@ -221,6 +222,18 @@ TEST_CASE("rows that share a key for a moment are not folded into one") {
   Batch shift = batch_of(table, {{Operation::update, {"1", "a", "~", "~"}, {"2", "a", "~", "~"}},
                                  {Operation::update, {"2", "b", "~", "~"}, {"3", "b", "~", "~"}}});
   CHECK(Scheduler().plan(shift, kParallel, 1, 0, {}).in_order.size() == 2);
+}
+
+TEST_CASE("a table with other unique values that has failed once has its rows replaced, after the batch before") {
+  const ModelTable table(1, {0}, false, true);
+  Batch batch =
+      batch_of(table, {{Operation::update, {}, {"1", "a", "~", "~"}}, {Operation::update, {}, {"2", "b", "?", "~"}}});
+  Scheduler scheduler;
+  scheduler.blame(*table.target, {});
+  const Plan plan = scheduler.plan(batch, kParallel, 1, 0, {});
+  CHECK(plan.free.empty());
+  CHECK(values_of(plan.dependent.at(0).inserts.at(0).after)[0] == "1");
+  CHECK(values_of(plan.dependent.at(0).updates.at(0).after)[0] == "2");
 }
 
 TEST_CASE("a table that fails twice is kept in order for a while, and other tables are not") {

@@ -106,6 +106,21 @@ constexpr Workload kWorkloads[] = {
      [](const Database& source, double scale) {
        repeat(source, times(scale, 500), "update visit set hits = hits + 1 where page % 2000 = i * 7 % 2000");
      }},
+    {"swaps", 2,
+     [](const Database& source, double) {
+       source.sql(
+           "create table seat (id int primary key, holder int unique); insert into seat select g, g from "
+           "generate_series(0, 999) g");
+     },
+     [](const Database& source, double scale) {
+       repeat(source, times(scale, 60'000), R"(
+           declare a int := i % 1000; b int := (i * 7 + 1) % 1000;
+                   x int := (select holder from seat where id = a); y int := (select holder from seat where id = b);
+           begin
+             update seat set holder = -1 - i where id = a; update seat set holder = x where id = b;
+             update seat set holder = y where id = a;
+           end)");
+     }},
     {"many-tables", 2,
      [](const Database& source, double) {
        repeat(source, "500", "execute format('create table t%s (id int primary key, a int, b text)', i)");
