@@ -9,16 +9,6 @@
 #include <csignal>
 
 namespace cairn {
-namespace {
-
-std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  return pointers;
-}
-
-}  // namespace
 
 pid_t spawn(const std::vector<std::string>& arguments, const SpawnOptions& options) {
   posix_spawn_file_actions_t files;
@@ -43,14 +33,11 @@ pid_t spawn(const std::vector<std::string>& arguments, const SpawnOptions& optio
   posix_spawnattr_setflags(&attributes,
                            static_cast<short>(POSIX_SPAWN_SETSIGMASK | (options.own_session ? POSIX_SPAWN_SETSID : 0)));
 
-  auto argv = pointers_to(arguments);
-  argv.push_back(nullptr);
-  auto environment = pointers_to(options.environment);  // the first of two equal names counts
-  for (char** variable = environ; *variable != nullptr; ++variable) environment.push_back(*variable);
-  environment.push_back(nullptr);
+  std::vector<char*> argv(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
 
   pid_t pid = 0;
-  const int problem = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), environment.data());
+  const int problem = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   errno = problem;

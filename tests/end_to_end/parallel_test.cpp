@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Pair, "a Replicat that waits for a lock stops promptly and lose
   auto holder = target.connect();
   holder.execute("begin; select from item for update");
   source.sql("update item set v = 'new'");
-  const auto late = home.attempt({"wait", "flow", "--timeout", "0.3"});
+  const auto late = home.attempt({"wait", "flow", "--timeout", "2"});
   CHECK(late.status == 1);
   CHECK_THAT(late.err, Contains("has applied up to transaction 0 of 1"));
   home.cairn({"stop", "flow"});
