@@ -22,6 +22,7 @@ struct SourceTable {
   bool in_log = true;
   bool needs_preparing = false;
   bool has_trandata = false;
+  std::vector<std::int64_t> column_ids;
 };
 
 struct SlotState {

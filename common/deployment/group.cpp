@@ -8,7 +8,8 @@ namespace cairn {
 
 BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
 BOOST_DESCRIBE_STRUCT(Group, (), (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table))
-BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents))
+BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id))
+BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
 BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables))
 
 std::string parse_group_name(std::string_view written) {

@@ -46,11 +46,17 @@ std::vector<Group> load_groups(const Deployment& deployment);
 void save_group(const Deployment& deployment, const Group& group);
 void erase_group(const Deployment& deployment, const std::string& name);
 
-// A table as it was named when its capture began.
+struct CapturedColumn {
+  std::string name;
+  std::int64_t id = 0;  // the source's; a column that is dropped and added again gets another
+};
+
+// A table as it was when its capture began.
 struct CapturedTable {
   TableId id{};
   TableName name;
   std::vector<TableName> parents;
+  std::vector<CapturedColumn> columns;
 };
 
 // An Extract's hold on its source's log.

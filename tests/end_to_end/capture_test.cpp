@@ -189,6 +189,17 @@ TEST_CASE("a source that could take Extract for its synchronous standby is refus
   CHECK_THAT(error_of([&] { pair.start(); }), Contains("Name the standbys"));
 }
 
+TEST_CASE_METHOD(Pair, "a column that is dropped and added again is named until the user has mended it") {
+  on_both("create table t (id int primary key, note text); insert into t values (1, 'old')");
+  start();
+  source.sql("alter table t drop note; alter table t add note text");
+  CHECK_THAT(failure(), Contains("column note of public.t has been replaced"));
+  CHECK_THAT(home.cairn({"status", "--json"}), Contains(R"("replaced_columns":["public.t.note"])"));
+  target.sql("update t set note = null");
+  home.shell("DBLOGIN USERIDALIAS flow_source\nADD TRANDATA public.t");
+  expect_equal();
+}
+
 TEST_CASE_METHOD(Pair, "a new table that is not captured is named until it is added or excluded") {
   on_both("create table old (id int primary key)");
   start();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "common/language/scanner.h"
@@ -44,10 +45,32 @@ std::vector<TableId> logged_ids(const std::vector<SourceTable>& tables) {
   return ids;
 }
 
-std::vector<TableName> names_of(const std::vector<TableDef>& tables) {
+std::vector<TableName> names_of(const std::vector<SourceTable>& tables) {
   std::vector<TableName> names(tables.size());
-  std::ranges::transform(tables, names.begin(), &TableDef::name);
+  std::ranges::transform(tables, names.begin(), [](const SourceTable& table) { return table.def.name; });
   return names;
+}
+
+CapturedTable as_captured(const SourceTable& table) {
+  CapturedTable captured{table.def.id, table.def.name, table.def.parents};
+  for (std::size_t i = 0; i < table.column_ids.size(); ++i) {
+    captured.columns.push_back({table.def.columns[i].name, table.column_ids[i]});
+  }
+  return captured;
+}
+
+// Records the tables as they are now. What is known of their first names stays.
+void record_tables(const Deployment& deployment, const std::string& extract, const std::vector<SourceTable>& tables) {
+  Registration registration = load_registration(deployment, extract);
+  for (const SourceTable& table : tables) {
+    const auto known = std::ranges::find(registration.tables, table.def.id, &CapturedTable::id);
+    if (known == registration.tables.end()) {
+      registration.tables.push_back(as_captured(table));
+    } else {
+      known->columns = as_captured(table).columns;
+    }
+  }
+  save_registration(deployment, extract, registration);
 }
 
 }  // namespace
@@ -73,8 +96,7 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
 
   // Saved first, so that the slot is never without a record that leads to it.
   Registration registration{login, new_slot_name(extract)};
-  for (const SourceTable& table : wanted)
-    registration.tables.push_back({table.def.id, table.def.name, table.def.parents});
+  for (const SourceTable& table : wanted) registration.tables.push_back(as_captured(table));
   save_registration(deployment, extract, registration);
   try {
     registration.csn = source->create_slot(registration.slot, tables);
@@ -104,42 +126,62 @@ void unregister_extract(const Deployment& deployment, const std::string& extract
 
 Coverage check_coverage(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
   auto wanted = wanted_tables(deployment, extract, source);
-  const auto ids = source.captured(load_registration(deployment, extract).slot);
+  const Registration registration = load_registration(deployment, extract);
+  std::map<std::pair<TableId, std::string_view>, std::int64_t> first_ids;
+  for (const CapturedTable& table : registration.tables) {
+    for (const CapturedColumn& column : table.columns) first_ids[{table.id, column.name}] = column.id;
+  }
+  const auto ids = source.captured(registration.slot);
   const std::set<TableId> captured(ids.begin(), ids.end());
   Coverage coverage;
   for (SourceTable& table : wanted) {
     if (!table.in_log) {
       coverage.not_in_log.push_back(table.def.name);
     } else if (!captured.contains(table.def.id)) {
-      coverage.uncaptured.push_back(std::move(table.def));
+      coverage.uncaptured.push_back(std::move(table));
+    } else {
+      for (const CapturedColumn& column : as_captured(table).columns) {
+        const auto first = first_ids.find({table.def.id, column.name});
+        if (first == first_ids.end() || first->second == column.id) continue;
+        coverage.replaced_columns.emplace_back(table.def.name, column.name);
+      }
     }
   }
   return coverage;
 }
 
-Error not_captured(const std::string& extract, const std::vector<TableDef>& tables) {
-  return {
-      kNotCaptured, fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(tables))),
-      "A table that is created after its flow matches it, but does not join it by itself.",
-      fmt::format("While nothing writes to it, copy the table to the target; then, in the shell after DBLOGIN to the "
-                  "source, run ADD TRANDATA {0}. Or leave it out with TABLEEXCLUDE {0} in the Extract's parameters.",
-                  tables.front().name.text())};
+std::vector<Error> coverage_errors(const std::string& extract, const Coverage& coverage) {
+  std::vector<Error> errors;
+  if (!coverage.uncaptured.empty()) {
+    errors.emplace_back(
+        kNotCaptured,
+        fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(coverage.uncaptured))),
+        "A table that is created after its flow matches it, but does not join it by itself.",
+        fmt::format("While nothing writes to it, copy the table to the target; then, in the shell after DBLOGIN to the "
+                    "source, run ADD TRANDATA {0}. Or leave it out with TABLEEXCLUDE {0} in the Extract's parameters.",
+                    coverage.uncaptured.front().def.name.text()));
+  }
+  for (const auto& [table, column] : coverage.replaced_columns) {
+    errors.emplace_back(
+        kNotCaptured,
+        fmt::format("column {} of {} has been replaced by another of that name", display_name(column), table.text()),
+        "Schema changes are not replicated, so the target may still hold the old column's values.",
+        fmt::format(
+            "Make the column equal on the target; then, in the shell after DBLOGIN to the source, run ADD TRANDATA {}.",
+            table.text()));
+  }
+  return errors;
 }
 
-std::vector<TableDef> capture_new_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source,
-                                         const NamePattern* only) {
+void capture_new_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source,
+                        const NamePattern* only) {
   auto tables = check_coverage(deployment, extract, source).uncaptured;
-  std::erase_if(tables, [&](const TableDef& table) { return only != nullptr && !only->matches(table); });
-  if (tables.empty()) return tables;
-  std::vector<TableId> ids(tables.size());
-  std::ranges::transform(tables, ids.begin(), &TableDef::id);
-  Registration registration = load_registration(deployment, extract);
-  for (const TableDef& table : tables) registration.tables.push_back({table.id, table.name, table.parents});
-  save_registration(deployment, extract, registration);
-  source.add_tables(registration.slot, ids);
+  std::erase_if(tables, [&](const SourceTable& table) { return only != nullptr && !only->matches(table.def); });
+  if (tables.empty()) return;
+  record_tables(deployment, extract, tables);
+  source.add_tables(load_registration(deployment, extract).slot, logged_ids(tables));
   log::warning("Extract {} captures {} from now on, and none of the changes made before", extract,
                list_tables(names_of(tables)));
-  return tables;
 }
 
 std::vector<SourceTable> matching_tables(SourceSetup& source, const NamePattern& pattern) {
@@ -158,12 +200,14 @@ std::vector<SourceTable> matching_tables(SourceSetup& source, const NamePattern&
 std::size_t add_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern,
                          bool all_columns) {
   const auto source = open_source(deployment, login);
-  const auto tables = logged_ids(matching_tables(*source, pattern));
+  const auto matching = matching_tables(*source, pattern);
+  const auto tables = logged_ids(matching);
   source->add_trandata(tables, all_columns);
   for (const std::string& extract : deployment.defined_names("registration")) {
     const auto registration = find_registration(deployment, extract);
     if (!registration->csn || source->slot_state(registration->slot).lost) continue;  // or on another source
     capture_new_tables(deployment, extract, *source, &pattern);
+    record_tables(deployment, extract, matching);
   }
   return tables.size();
 }

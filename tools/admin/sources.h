@@ -19,18 +19,19 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
 // With `force`, a source that cannot be reached is only reported.
 void unregister_extract(const Deployment& deployment, const std::string& extract, bool force);
 
-// Tables that an Extract should capture, and does not.
+// What an Extract should capture, and does not.
 struct Coverage {
-  std::vector<TableDef> uncaptured;
+  std::vector<extract::SourceTable> uncaptured;
   std::vector<TableName> not_in_log;
+  // The log does not show that a column was dropped and added again, so the target keeps its old values.
+  std::vector<std::pair<TableName, std::string>> replaced_columns;
 };
 
 Coverage check_coverage(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source);
-// The error that names them, with the fix.
-Error not_captured(const std::string& extract, const std::vector<TableDef>& tables);
-// Returns the tables added.
-std::vector<TableDef> capture_new_tables(const Deployment& deployment, const std::string& extract,
-                                         extract::SourceSetup& source, const NamePattern* only = nullptr);
+// The errors that name the uncaptured tables and replaced columns, with their fixes.
+std::vector<Error> coverage_errors(const std::string& extract, const Coverage& coverage);
+void capture_new_tables(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source,
+                        const NamePattern* only = nullptr);
 
 // Throws if there are none.
 std::vector<extract::SourceTable> matching_tables(extract::SourceSetup& source, const NamePattern& pattern);

@@ -48,7 +48,7 @@ class Waiter {
     if (!coverage.not_in_log.empty()) {
       log::warning("unlogged tables cannot be replicated: {}", list_tables(coverage.not_in_log));
     }
-    if (!coverage.uncaptured.empty()) throw not_captured(flow_.extract.name, coverage.uncaptured);
+    if (const auto errors = coverage_errors(flow_.extract.name, coverage); !errors.empty()) throw Error(errors.front());
     return goal;
   }
 

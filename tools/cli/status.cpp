@@ -70,8 +70,8 @@ std::string source_lines(const Pipeline& pipeline) {
   std::string text = source.slot.lost
                          ? "  Source   has lost the Extract's slot\n"
                          : fmt::format("  Source   holds {} of log\n", format_bytes(source.slot.retained_bytes));
-  if (!source.coverage.uncaptured.empty()) {
-    text += indented(admin::not_captured(pipeline.groups.front().group.name, source.coverage.uncaptured).render());
+  for (const Error& error : admin::coverage_errors(pipeline.groups.front().group.name, source.coverage)) {
+    text += indented(error.render());
   }
   if (!source.coverage.not_in_log.empty()) {
     text += indented("Unlogged, so not replicated: " + admin::list_tables(source.coverage.not_in_log));
@@ -117,7 +117,11 @@ json::object process_json(const GroupHealth& health) {
 json::object source_json(const Pipeline& pipeline) {
   const admin::SourceHealth& source = *pipeline.source;
   json::array uncaptured;
-  for (const TableDef& table : source.coverage.uncaptured) uncaptured.emplace_back(table.name.text());
+  for (const auto& table : source.coverage.uncaptured) uncaptured.emplace_back(table.def.name.text());
+  json::array replaced;
+  for (const auto& [table, column] : source.coverage.replaced_columns) {
+    replaced.emplace_back(table.text() + '.' + display_name(column));
+  }
   json::array unlogged;
   for (const TableName& table : source.coverage.not_in_log) unlogged.emplace_back(table.text());
   return {{"extract", pipeline.groups.front().group.name},
@@ -125,6 +129,7 @@ json::object source_json(const Pipeline& pipeline) {
           {"slot_lost", source.slot.lost},
           {"uncaptured_tables", uncaptured},
           {"unlogged_tables", unlogged},
+          {"replaced_columns", replaced},
           {"error", problem_json(source.problem)}};
 }
 
