@@ -61,6 +61,7 @@ struct Column {
   Encoding encoding = Encoding::text;
   bool logged = false;        // before-images hold it
   bool declared_key = false;  // Extract's KEYCOLS names it
+  bool generated = false;     // the source computes it from other columns
 
   bool operator==(const Column&) const = default;
 };

@@ -33,6 +33,12 @@ void pair_columns(Route& route) {
           fmt::format("{} on the source has it, of type {}.", route.source->name.text(), column.type.name),
           kSchemaChanges);
     }
+    if (targets[place].generated && !column.generated) {
+      throw Error(kTableMismatch,
+                  fmt::format("column {} of {} is generated on the target alone", display_name(column.name),
+                              route.target->name.text()),
+                  "The source's values would be lost.", kSchemaChanges);
+    }
     taken[place] = true;
     route.columns.push_back(place);
   }

@@ -15,7 +15,7 @@ constexpr char kCommit = 'C';
 constexpr char kAbandon = 'A';
 constexpr char kProgress = 'P';
 
-enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2 };
+enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4 };
 
 void put_name(std::string& out, const TableName& name) {
   put_string(out, name.schema);
@@ -45,6 +45,7 @@ TableDef take_table(ByteReader& in) {
     const auto flags = in.fixed<std::uint8_t>();
     column.logged = (flags & kLogged) != 0;
     column.declared_key = (flags & kDeclaredKey) != 0;
+    column.generated = (flags & kGenerated) != 0;
   }
   return table;
 }
@@ -65,7 +66,8 @@ void put_table(std::string& out, const TableDef& table) {
     put_fixed(out, column.type.modifier);
     put_fixed(out, static_cast<std::uint8_t>(column.type.kind));
     put_fixed(out, static_cast<std::uint8_t>(column.encoding));
-    put_fixed<std::uint8_t>(out, (column.logged ? kLogged : 0) | (column.declared_key ? kDeclaredKey : 0));
+    put_fixed<std::uint8_t>(out, (column.logged ? kLogged : 0) | (column.declared_key ? kDeclaredKey : 0) |
+                                     (column.generated ? kGenerated : 0));
   }
 }
 

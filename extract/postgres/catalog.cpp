@@ -45,7 +45,8 @@ constexpr std::string_view kParents = R"(
 constexpr std::string_view kColumns = R"(
   select atttypid <> base_oid, base_schema, base_name, base_modifier, base_is_enum, c.oid, attname, atttypid,
          exists (select from pg_index where indrelid = c.oid and attnum = any (indkey[0:indnkeyatts - 1])
-                   and case when relreplident = 'i' then indisreplident else indisprimary end), attnum
+                   and case when relreplident = 'i' then indisreplident else indisprimary end),
+         attnum, attgenerated <> ''
   from chosen c join pg_attribute a on attrelid = c.oid, {}
   where attnum > 0 and not attisdropped and attgenerated = any ({}) order by attnum)";
 
@@ -88,8 +89,10 @@ std::vector<CatalogTable> read_chosen(postgres::Connection& connection, std::str
     CatalogTable& table = tables[place->second];
     const CatalogType& type = table.types[row.number(7)] = type_in(row);
     table.table.column_ids.push_back(row.number(9));
-    table.table.def.columns.push_back(
-        {.name = row.text(6), .type = type.base, .logged = table.table.def.full_images || row.flag(8)});
+    table.table.def.columns.push_back({.name = row.text(6),
+                                       .type = type.base,
+                                       .logged = table.table.def.full_images || row.flag(8),
+                                       .generated = row.flag(10)});
   }
   return tables;
 }

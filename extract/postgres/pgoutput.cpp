@@ -1,5 +1,7 @@
 #include "extract/postgres/pgoutput.h"
 
+#include <algorithm>
+
 #include "common/postgres/types.h"
 
 namespace cairn::extract {
@@ -50,6 +52,8 @@ PgoutputDecoder::PgoutputDecoder(Capture& capture, Spool& spool, Surroundings su
 
 void PgoutputDecoder::learn(const CatalogTable& table) {
   parents_[table.table.def.id] = table.table.def.parents;
+  auto& generated = generated_[table.table.def.id] = {};
+  for (const Column& column : table.table.def.columns) generated[column.name] = column.generated;
   types_.insert(table.types.begin(), table.types.end());
 }
 
@@ -121,21 +125,29 @@ void PgoutputDecoder::decode_content(char tag, ByteReader in) {
 void PgoutputDecoder::decode_relation(ByteReader in) {
   const auto oid = in.fixed<std::uint32_t>();
   TableDef table{TableId{oid}, take_name(in)};
-  if (!parents_.contains(table.id)) {
-    for (const CatalogTable& found : surroundings_.look_up(table.id)) learn(found);
-  }
-  table.parents = parents_[table.id];
+
   table.full_images = in.byte() == 'f';
   for (int count = in.fixed<std::uint16_t>(); count > 0; --count) {
     Column& column = table.columns.emplace_back();
     column.logged = (in.byte() & 1) != 0;
     column.name = in.c_string();
+
     const auto type = in.fixed<std::uint32_t>();
     column.type = resolve_type(type, in.fixed<std::int32_t>());
     if (!surroundings_.binary) continue;
     if (!has_binary_form(column.type)) throw NeedsTextStream{};
     if (!postgres::binary_is_text(column.type)) column.encoding = Encoding::postgres_binary;
   }
+  // A new column may have an expression, and one that had may have lost it.
+  const auto in_doubt = [&](const Column& column) {
+    const auto& known = generated_[table.id];
+    return !known.contains(column.name) || known.at(column.name);
+  };
+  if (!parents_.contains(table.id) || std::ranges::any_of(table.columns, in_doubt)) {
+    for (const CatalogTable& found : surroundings_.look_up(table.id)) learn(found);
+  }
+  table.parents = parents_[table.id];
+  for (Column& column : table.columns) column.generated = generated_[table.id][column.name];
   relations_[oid] = table;
   capture_.define(std::move(table));
 }

@@ -49,6 +49,7 @@ class PgoutputDecoder {
   Surroundings surroundings_;
 
   boost::unordered_flat_map<TableId, std::vector<TableName>> parents_;
+  boost::unordered_flat_map<TableId, std::map<std::string, bool>> generated_;  // Relation messages do not say
   boost::unordered_flat_map<std::uint32_t, CatalogType> types_;
   boost::unordered_flat_map<std::uint32_t, TableName> announced_types_;
   boost::unordered_flat_map<std::uint32_t, TableDef> relations_;

@@ -71,6 +71,17 @@ TEST_CASE_METHOD(Shop, "a more precise column stops Replicat instead of being ro
                         "alter table item alter price type numeric(8, 4)");
 }
 
+TEST_CASE_METHOD(Shop, "a column that only the target still generates stops Replicat") {
+  on_both("alter table item add twice int generated always as (id * 2) stored");
+  source.sql("insert into item (id) values (3)");
+  expect_equal();
+  source.sql("alter table item alter twice drop expression; update item set twice = -1");
+  CHECK_THAT(failure(), Contains("column twice of public.item is generated on the target alone"));
+  target.sql("alter table item alter twice drop expression");
+  home.cairn({"start", "flow"});
+  expect_equal();
+}
+
 TEST_CASE_METHOD(Shop, "a renamed table stops Replicat until the target follows") {
   source.sql("alter table item rename to article; insert into article values (3)");
   CHECK_THAT(failure(), Contains("the target has no table public.article"));
