@@ -4,7 +4,9 @@ cairn_folder(common
   error.cpp
   file.cpp
   log.cpp
+  pieces.cpp
   table.cpp
+  threads.cpp
   value_text.cpp
   wakeup.cpp
   deployment/credentials.cpp
@@ -17,6 +19,11 @@ cairn_folder(common
   postgres/binary_text.cpp
   postgres/connection.cpp
   postgres/endpoint.cpp
+  postgres/keys.cpp
+  postgres/programs.cpp
+  postgres/schema_archive.cpp
+  postgres/sequences.cpp
+  postgres/snapshot.cpp
   postgres/sql.cpp
   postgres/types.cpp
   process/control.cpp

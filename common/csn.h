@@ -1,5 +1,6 @@
 // The commit sequence number: the source's own name for a commit. For PostgreSQL it is the commit record's end LSN.
-// Invariant: within one trail, a later commit has a greater Csn.
+// Invariant: within one trail, a later commit of the source has a greater Csn. Extract's own transactions
+// (sequence values, a load's steps) may repeat the one before.
 #pragma once
 
 #include <cstdint>

@@ -39,6 +39,10 @@ inline constexpr ErrorCode kLoginRefused{3003};
 inline constexpr ErrorCode kPrivilege{3004};
 inline constexpr ErrorCode kServerSetting{3005};
 inline constexpr ErrorCode kStatementFailed{3006};
+inline constexpr ErrorCode kProgramFailed{3007};
+inline constexpr ErrorCode kSnapshotDelayed{3008, ErrorClass::transient};
+inline constexpr ErrorCode kTableDisturbed{3009, ErrorClass::transient};
+inline constexpr ErrorCode kGaveWay{3010, ErrorClass::transient};
 // 4000s: capture.
 inline constexpr ErrorCode kSourceDiverged{4001};
 inline constexpr ErrorCode kSlotLost{4002};
@@ -52,6 +56,12 @@ inline constexpr ErrorCode kTableMismatch{5004};
 inline constexpr ErrorCode kFenced{5005};
 inline constexpr ErrorCode kCheckpoint{5006};
 inline constexpr ErrorCode kCheckpointMoved{5007, ErrorClass::transient};
+// 6000s: migrations.
+inline constexpr ErrorCode kObstacles{6001};
+inline constexpr ErrorCode kTargetHasRows{6002};
+inline constexpr ErrorCode kMissingOnTarget{6003};
+inline constexpr ErrorCode kCannotFence{6004};
+inline constexpr ErrorCode kCutoverUndone{6005};
 
 struct Error : std::runtime_error {
   Error(ErrorCode error_code, const std::string& message, std::string detail_text = {}, std::string hint_text = {});

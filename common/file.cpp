@@ -85,6 +85,17 @@ std::optional<pid_t> File::lock_holder() const {
   return lock.l_pid;
 }
 
+ScratchFolder::ScratchFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "cairn-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) throw_file_error("create", name);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+}
+
 std::string read_file(const Path& path) {
   const File file(path, File::Mode::read);
   std::string contents(file.size(), '\0');

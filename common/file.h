@@ -59,6 +59,18 @@ class File {
   Descriptor descriptor_;
 };
 
+// A temporary folder that only its owner can read.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
 std::string read_file(const Path& path);
 // After a crash the file holds either its old contents or all of the new.
 void replace_file(const Path& path, std::string_view contents);

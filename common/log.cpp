@@ -23,7 +23,7 @@ void open_report(const std::filesystem::path& path, bool also_to_stderr) {
 }
 
 void write(Level level, std::string_view text) {
-  const std::string_view label = level == Level::warning ? "WARNING: " : "";
+  const std::string_view label = level == Level::warning ? "WARNING: " : level == Level::notice ? "NOTICE: " : "";
   if (report) {
     report->info("{}{}", label, text);
   } else if (level != Level::info) {

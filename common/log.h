@@ -8,7 +8,7 @@
 
 namespace cairn::log {
 
-enum class Level { info, warning, error };
+enum class Level { info, notice, warning, error };
 
 void open_report(const std::filesystem::path& path, bool also_to_stderr);
 void write(Level level, std::string_view text);
@@ -16,6 +16,12 @@ void write(Level level, std::string_view text);
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// For the user of a command, who is not shown info().
+template <class... Args>
+void notice(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::notice, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>

@@ -1,11 +1,18 @@
 cairn_folder(extract
   capture.cpp
+  changed_keys.cpp
+  gate.cpp
+  lanes.cpp
+  load_attempt.cpp
+  loader.cpp
   source.cpp
   spool.cpp
   postgres/backlog.cpp
   postgres/catalog.cpp
   postgres/continuity.cpp
+  postgres/copy.cpp
   postgres/pgoutput.cpp
+  postgres/sequence_watch.cpp
   postgres/setup.cpp
   postgres/stream.cpp
   postgres/trandata.cpp)

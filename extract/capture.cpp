@@ -1,11 +1,15 @@
 #include "extract/capture.h"
 
+#include <cassert>
+
 #include "common/log.h"
 
 namespace cairn::extract {
 namespace {
 
 constexpr auto kHeavySyncInterval = std::chrono::milliseconds(20);
+// The holder may have died.
+constexpr auto kGatePoll = std::chrono::milliseconds(100);
 
 void declare_key(TableDef& table, const TableStatement& statement) {
   for (const std::string& name : statement.key_columns) {
@@ -17,8 +21,8 @@ void declare_key(TableDef& table, const TableStatement& statement) {
 
 }  // namespace
 
-Capture::Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor)
-    : writer_(writer), parameters_(parameters), monitor_(monitor) {}
+Capture::Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor, Gate& gate)
+    : writer_(writer), parameters_(parameters), monitor_(monitor), gate_(gate) {}
 
 void Capture::disconnected() {
   source_in_transaction_ = false;
@@ -55,6 +59,43 @@ void Capture::define(TableDef table) {
   writer_.define(std::move(table));
 }
 
+void Capture::pass_gate(Csn follows, const std::function<void()>& keep_alive) {
+  while (gate_.is_closed()) {
+    const auto goal = gate_.goal();
+    if (goal && follows < goal->csn) return;
+    if (goal) arrive_at_gate(goal->csn);
+    if (!gate_.is_closed()) return;
+    sync();
+    keep_alive();
+    wakeup().wait_readable(-1, kGatePoll);
+  }
+}
+
+void Capture::arrive_at_gate(Csn csn) {
+  gate_.arrive_once(csn, [&](const Gate::Goal& goal) {
+    if (goal.step) {
+      begin_own();
+      writer_.load_step(*goal.step);
+      commit_own(std::max(csn, writer_.csn()));
+    }
+    sync();
+    return writer_.last_transaction();
+  });
+}
+
+void Capture::sequences(std::span<const SequenceValue> values) {
+  begin_own();
+  for (const SequenceValue& value : values) writer_.sequence(value);
+  commit_own(writer_.csn());
+}
+
+void Capture::begin_own() { writer_.begin(commit_time_ = now(), ""); }
+
+void Capture::commit_own(Csn csn) {
+  writer_.commit(csn);
+  last_commit_ = {writer_.last_transaction(), csn, commit_time_};
+}
+
 void Capture::begin(Timestamp commit_time) {
   source_in_transaction_ = true;
   commit_time_ = commit_time;
@@ -86,8 +127,8 @@ void Capture::commit(Csn csn) {
   source_in_transaction_ = false;
   reached(csn);
   if (!writer_.inside_transaction()) return;
-  writer_.commit(csn);
-  last_commit_ = {writer_.last_transaction(), csn, commit_time_};
+  assert(csn > writer_.csn());
+  commit_own(csn);
   committed_.take(open_);
 }
 
@@ -119,6 +160,8 @@ void Capture::sync_if_due() {
 }
 
 void Capture::rest() {
+  const auto goal = gate_.is_closed() && !source_in_transaction_ ? gate_.goal() : std::nullopt;
+  if (goal && reached_ >= goal->csn) arrive_at_gate(goal->csn);
   if (!last_commit_ && source_in_transaction_) return;
   if (!last_commit_) monitor_.update([](ProcessStatus& status) { status.capture_lag = 0; });
   sync();

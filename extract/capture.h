@@ -7,13 +7,17 @@
 
 #include "common/language/parameters.h"
 #include "common/process/monitor.h"
+#include "extract/gate.h"
 #include "trail/writer.h"
 
 namespace cairn::extract {
 
 class Capture {
  public:
-  Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor);
+  Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor, Gate& gate);
+  const TableSelection& selection() const { return parameters_.tables; }
+  // The source must sleep on this, so that it attends to the gate.
+  Wakeup& wakeup() { return gate_.wakeup(); }
 
   // The connection has ended: abandons its open transaction, and syncs those before it.
   void disconnected();
@@ -25,6 +29,8 @@ class Capture {
   // The source's catalog tells only today's names, and a change may be older than a DETACH PARTITION or a rename.
   void remember(const std::vector<CapturedTable>& tables);
   void define(TableDef table);
+  // Comes before begin(), and may wait. Every commit up to `follows` has been sent, and this one's CSN is greater.
+  void pass_gate(Csn follows, const std::function<void()>& keep_alive);
   void begin(Timestamp commit_time);
   void origin(std::string_view name) { origin_ = name; }
   void change(TableId table, const Change& change);
@@ -32,6 +38,9 @@ class Capture {
   void commit(Csn csn);
   // The source has sent every commit up to `csn`.
   void reached(Csn csn);
+  // Sequence values are a transaction of their own.
+  bool takes_sequences() { return !source_in_transaction_ && !gate_.holds_at_goal(); }
+  void sequences(std::span<const SequenceValue> values);
 
   // Makes all commits durable and visible to readers.
   void sync();
@@ -47,10 +56,14 @@ class Capture {
 
  private:
   bool admit(TableId table, Operation operation);
+  void begin_own();
+  void commit_own(Csn csn);
+  void arrive_at_gate(Csn csn);
 
   trail::Writer& writer_;
   const Parameters& parameters_;
   Monitor& monitor_;
+  Gate& gate_;
   boost::unordered_flat_map<TableId, TableDef> first_names_;
   boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
 

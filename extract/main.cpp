@@ -3,6 +3,7 @@
 #include "common/process/process.h"
 #include "common/text.h"
 #include "extract/capture.h"
+#include "extract/loader.h"
 #include "extract/source.h"
 #include "trail/retention.h"
 
@@ -19,7 +20,15 @@ void run(Process& process) {
     if (const auto purged = trail::purge(trail, retention)) log::info("purged {}", counted(purged, "segment"));
   });
 
-  Capture capture(writer, parameters, process.monitor());
+  // The housekeeping thread outlives this function.
+  const auto gate = std::make_shared<Gate>();
+  const auto requested = std::make_shared<Wakeup>();
+  process.on_request([gate, requested](const std::string& request) {
+    if (request == "load") requested->signal();
+    return gate->answer(request);
+  });
+  const Loader loader(process, trail, *gate, *requested);
+  Capture capture(writer, parameters, process.monitor(), *gate);
   process.keep_trying([&] {
     const Registration registration = load_registration(process.deployment(), group.name);
     capture.remember(registration.tables);

@@ -9,7 +9,7 @@ namespace cairn::extract {
 
 const SourceEngine& source_engine(const Endpoint& endpoint) {
   static constexpr SourceEngine kEngines[] = {
-      {"postgresql", open_postgres_setup, capture_postgres},
+      {"postgresql", open_postgres_setup, capture_postgres, open_postgres_snapshot},
   };
   for (const SourceEngine& engine : kEngines) {
     if (engine.name == endpoint.engine) return engine;

@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "common/csn.h"
+#include "common/change.h"
 #include "common/endpoint.h"
+#include "common/error.h"
 #include "common/file.h"
-#include "common/table.h"
+#include "common/pieces.h"
 
 namespace cairn::extract {
 
@@ -23,7 +24,36 @@ struct SourceTable {
   bool needs_preparing = false;
   bool has_trandata = false;
   std::vector<std::int64_t> column_ids;
+  std::vector<std::size_t> key;  // the columns that name a row, ascending: all of them if it has no key
 };
+
+struct CopiedTable : SourceTable {
+  StoredTable stored;
+  std::string version;  // while it stays the same, so do the blocks and the form of rows that do not change
+};
+
+// The source as it was at one CSN. Reading throws a transient error when it has to give way to the application.
+class SourceSnapshot {
+ public:
+  using RowSink = std::function<void(Row)>;
+  virtual ~SourceSnapshot() = default;
+  virtual Csn csn() const = 0;
+  // Leaves out those that do not exist.
+  virtual std::vector<CopiedTable> tables(std::span<const TableId> tables) = 0;
+  // Each worker is one thread.
+  virtual void read_blocks(unsigned worker, const CopiedTable& table, BlockRange blocks, const RowSink& sink) = 0;
+  // Each key is a row of text values. Rows outside `within` are left out, unless that is empty.
+  virtual void read_keys(const CopiedTable& table, std::span<const Row> keys, std::span<const BlockRange> within,
+                         const RowSink& sink) = 0;
+  // Any thread may call it.
+  virtual void interrupt() = 0;
+};
+
+// Capture stands still while a snapshot waits for open transactions, so it gives up soon at first.
+inline constexpr std::chrono::milliseconds kFirstSnapshotPatience{1000};
+inline std::chrono::milliseconds next_snapshot_patience(std::chrono::milliseconds last) {
+  return std::min(2 * last, 32 * kFirstSnapshotPatience);
+}
 
 struct SlotState {
   bool lost = false;
@@ -37,8 +67,8 @@ class SourceSetup {
 
   // Equal for two connections to one running database.
   virtual std::string instance() = 0;
-  // Throws, with the fix, unless this server and login allow capture.
-  virtual void check_capture() = 0;
+  // All that keeps this server and login from capturing these tables, each with its fix.
+  virtual std::vector<Error> obstacles(std::span<const TableId> tables, bool needs_slot) = 0;
   virtual std::vector<SourceTable> tables() = 0;
 
   // Makes the log identify these tables' rows until remove_trandata(), with all their columns if asked.
@@ -47,6 +77,7 @@ class SourceSetup {
 
   // Every commit after the returned CSN is captured. After a failure, call drop_slot().
   virtual Csn create_slot(const std::string& slot, std::span<const TableId> tables) = 0;
+  // Passes over tables that it has already, or that are not in the log.
   virtual void add_tables(const std::string& slot, std::span<const TableId> tables) = 0;
   // Undoes whatever part of the two above was done.
   virtual void drop_slot(const std::string& slot) = 0;
@@ -71,6 +102,9 @@ struct SourceEngine {
   // Feeds whole transactions in commit order, from where the trail ends, until a stop is requested.
   // The source is told of nothing beyond Capture::durable_csn().
   void (*capture)(const CaptureJob&, Capture&);
+  // Throws kSnapshotDelayed if a transaction that is open on the source lasts longer than `patience`.
+  std::unique_ptr<SourceSnapshot> (*open_snapshot)(const Endpoint&, std::chrono::milliseconds patience,
+                                                   const std::stop_token&);
 };
 
 const SourceEngine& source_engine(const Endpoint& endpoint);

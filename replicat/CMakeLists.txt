@@ -1,7 +1,9 @@
 cairn_folder(replicat
   applier.cpp
   batch.cpp
+  counters.cpp
   fold.cpp
+  load.cpp
   mapping.cpp
   rejection.cpp
   scheduler.cpp
@@ -10,6 +12,7 @@ cairn_folder(replicat
   postgres/catalog.cpp
   postgres/checkpoint.cpp
   postgres/encoding.cpp
+  postgres/finish.cpp
   postgres/pipeline.cpp
   postgres/session.cpp
   postgres/statements.cpp

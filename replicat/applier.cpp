@@ -4,6 +4,8 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "replicat/load.h"
+
 
 namespace cairn::replicat {
 namespace {
@@ -36,7 +38,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
       monitor_(monitor),
       stop_(stop),
       reader_(trail),
-      mapping_(parameters, target, monitor),
+      mapping_(parameters, target, monitor, true),
       workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
   const trail::Mark mark = trail.mark();
   if (checkpoint.incarnation != mark.incarnation || checkpoint.last.transaction > mark.last_transaction) {
@@ -52,10 +54,11 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
   }
   resume_from(checkpoint.last);
   undurable_.reset();
+  find_loads();
   monitor_.update([&](ProcessStatus& status) { status.durable_transaction = checkpoint.last.transaction; });
 }
 
-void Applier::run() {
+void Applier::run(const std::function<void()>& passed_step) {
   const std::stop_callback on_stop(stop_, [&] { reader_.wake(); });
   log::info("applying trail {} after transaction {} with {}", trail_.name(), submitted_,
             counted(parameters_.workers, "worker"));
@@ -78,6 +81,9 @@ void Applier::run() {
     } else if (fault) {
       if (fault->code != kTableMismatch && fault->code != kPrivilege) throw Error(*fault);
       throw_at(*fault, submitted_ + 1);
+    } else if (step_commit_ && !stop_.stop_requested()) {
+      pass_load_step();
+      passed_step();
     }
   }
 }
@@ -87,6 +93,8 @@ void Applier::resume_from(const Commit& last) {
   batch_end_.reset();
   whole_changes_ = 0;
   slicing_ = false;
+  step_.reset();
+  step_commit_.reset();
   undurable_ = last;
   submitted_ = last.transaction;
   skipping_ = last.csn < group_.after_csn;
@@ -128,7 +136,7 @@ bool Applier::pass_purged_start() {
 
 void Applier::read_until_failure() {
   skip_unwanted();
-  while (!stop_.stop_requested() && !workers_.failed()) {
+  while (!stop_.stop_requested() && !workers_.failed() && !step_commit_) {
     if (const Record* record = reader_.next()) {
       take(*record);
     } else if (!batch_end_) {
@@ -143,7 +151,17 @@ void Applier::read_until_failure() {
 
 void Applier::take(const Record& record) {
   switch (record.kind) {
+    // A table that a load adds shows here first, and a load's own step may be the first that is heard of it.
+    case RecordKind::table:
+      if (seen_.insert(record.table->id).second) find_loads();
+      return;
+    case RecordKind::load_step:
+      find_loads();
+      step_ = record.step;
+      return;
+    case RecordKind::sequence: return take_sequence(record.sequence);
     case RecordKind::change:
+      if (!stale_.empty() && stale_.contains(record.table->id)) return;
       for (const Route& route : mapping_.routes(*record.table)) {
         batch_.add(route, record.commit.transaction, record.change);
       }
@@ -154,6 +172,10 @@ void Applier::take(const Record& record) {
     case RecordKind::truncate: return take_truncate(record);
     case RecordKind::commit:
       if (slicing_) return submit_slice(Job::End::commit, record.commit);
+      if (step_) {
+        step_commit_ = record.commit;
+        return submit_whole_transactions();
+      }
       batch_end_ = record.commit;
       whole_changes_ = batch_.changes.size();
       if (record.commit.transaction == exact_through_ || record.commit.transaction == cut_after_ ||
@@ -162,6 +184,7 @@ void Applier::take(const Record& record) {
       }
       return;
     case RecordKind::abandon:
+      step_.reset();
       batch_.changes.resize(whole_changes_);
       if (slicing_) submit_slice(Job::End::roll_back, record.commit);
       return;
@@ -172,6 +195,7 @@ void Applier::take(const Record& record) {
 void Applier::take_truncate(const Record& record) {
   std::vector<const Route*> routes;
   for (const TableDef* table : record.truncated) {
+    if (stale_.contains(table->id)) continue;
     for (const Route& route : mapping_.routes(*table)) {
       if (!route.truncates) {
         log::warning("a TRUNCATE of {} is not applied, as IGNORETRUNCATES says", table->name.text());
@@ -188,6 +212,48 @@ void Applier::take_truncate(const Record& record) {
   if (routes.empty()) return;
   submit_whole_transactions();
   submit_slice(Job::End::more, record.commit, std::move(routes));
+}
+
+void Applier::take_sequence(const SequenceValue& value) {
+  const TargetSequence* sequence = mapping_.sequence(value.name);
+  if (sequence != nullptr && sequence->holds(value.value)) batch_.sequences.push_back({sequence, value.value, value.issued});
+}
+
+void Applier::find_loads() {
+  const auto all = trail::Load::all(trail_);
+  if (all.empty() || all.back().id() <= newest_load_) return;
+  newest_load_ = all.back().id();
+  loads_ = trail::pending_loads(trail_, group_.name, submitted_);
+  stale_.clear();
+  for (const trail::PendingLoad& pending : loads_) {
+    for (const trail::LoadTable& table : pending.request.tables) {
+      if (table.keys.empty()) stale_.insert(table.id);
+    }
+  }
+}
+
+// Everything before the step has been committed, and nothing after it begun.
+void Applier::pass_load_step() {
+  const trail::LoadStep step = *step_;
+  const Commit commit = *step_commit_;
+  const auto pending = std::ranges::find(loads_, step.load, [](const auto& known) { return known.load.id(); });
+  const bool whole =
+      pending != loads_.end() && apply_load({group_, parameters_, *pending, step.attempt, target_, monitor_}, stop_);
+  if (stop_.stop_requested()) return;
+  if (whole) pending->load.note_effect(commit.transaction);
+  step_.reset();
+  step_commit_.reset();
+  batch_end_ = commit;
+  submit_whole_transactions();
+  if (const auto failure = workers_.settle()) return recover(*failure);
+  if (stop_.stop_requested() || !whole) return;
+  log::info("load {} took effect at CSN {}", step.load, format_csn(commit.csn));
+  monitor_.update([](ProcessStatus& status) { status.load.reset(); });
+  newest_load_ = 0;
+  loads_.clear();
+  stale_.clear();
+  find_loads();
+  target_.erase_lanes();
 }
 
 void Applier::rest() {

@@ -4,8 +4,11 @@
 // exactly: alone, unfolded, in source order. Only a failure of that replay is real.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "replicat/mapping.h"
 #include "replicat/workers.h"
+#include "trail/load.h"
 #include "trail/reader.h"
 
 namespace cairn::replicat {
@@ -18,8 +21,8 @@ class Applier {
   Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
           const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop);
 
-  // Returns when a stop is requested.
-  void run();
+  // Returns when a stop is requested. `passed_step` is called when a load's step has been committed.
+  void run(const std::function<void()>& passed_step);
 
  private:
   void resume_from(const Commit& last);
@@ -28,6 +31,9 @@ class Applier {
   void read_until_failure();
   void take(const trail::Record& record);
   void take_truncate(const trail::Record& record);
+  void take_sequence(const SequenceValue& value);
+  void find_loads();
+  void pass_load_step();
   void rest();
   void rest_inside_slices();
   void report_location(bool all_applied);
@@ -63,6 +69,14 @@ class Applier {
   bool unfolded_ = false;  // the last batch had changes in source order
   std::uint64_t exact_through_ = 0;
   std::uint64_t cut_after_ = 0;  // isolates a transaction that fails, so that those before it commit
+
+  // A table that awaits a load is *stale*: its changes are passed over, since the load's snapshot will have them.
+  std::vector<trail::PendingLoad> loads_;
+  std::uint64_t newest_load_ = 0;
+  boost::unordered_flat_set<TableId> stale_;
+  boost::unordered_flat_set<TableId> seen_;
+  std::optional<trail::LoadStep> step_;  // of the transaction being read
+  std::optional<Commit> step_commit_;
 
   Workers workers_;  // last, since their jobs point into the members above
 };

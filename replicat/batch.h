@@ -27,9 +27,17 @@ struct RoutedChange : Change {
   std::uint64_t transaction = 0;
 };
 
+// It moves the sequence only forward, since the target may have other users of it.
+struct SequenceAdvance {
+  const TargetSequence* sequence = nullptr;
+  std::int64_t value = 0;
+  bool issued = true;
+};
+
 struct Batch {
   Arena arena;
   std::vector<RoutedChange> changes;
+  std::vector<SequenceAdvance> sequences;
 
   // Copies the rows.
   void add(const Route& route, std::uint64_t transaction, const Change& change);

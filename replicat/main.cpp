@@ -31,7 +31,7 @@ void run(Process& process) {
           trail::save_reader(trail, name, {status.durable_transaction, true});
           saved = status.durable_transaction;
         });
-    applier.run();
+    applier.run([&] { process.run_chore(); });
   });
 }
 

@@ -43,14 +43,11 @@ void pair_columns(Route& route) {
     route.columns.push_back(place);
   }
 
-  std::vector<std::string> own;
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (!taken[i] && !targets[i].generated) own.push_back(display_name(targets[i].name));
-  }
-  route.fills_row = own.empty();
-  if (!own.empty()) {
-    log::warning("the source sends no values for these columns of {}, so they keep theirs or take their default: {}",
-                 route.target->name.text(), fmt::join(own, ", "));
+  route.fills_row = true;
+  for (std::size_t i = 0; i < targets.size(); ++i) route.fills_row &= taken[i] || targets[i].generated;
+  for (std::size_t i = 0; i < route.columns.size(); ++i) {
+    const bool counts = route.target_column(i).sequence && route.source->columns[i].type.kind == TypeKind::integer;
+    if (counts) route.counters.push_back(i);
   }
 }
 
@@ -111,7 +108,31 @@ std::string describe_key(const Route& route) {
                      route.key_is_unique ? "" : ", row by row, since no unique index has these columns");
 }
 
+void report_route(const Route& route, const TableStatement& statement) {
+  const TargetTable& target = *route.target;
+  log::info("{}: {} goes to {}, {}", statement.place, route.source->name.text(), target.name.text(), describe_key(route));
+  if (route.fills_row) return;
+  std::vector<std::string> own;
+  for (std::size_t i = 0; i < target.columns.size(); ++i) {
+    if (!contains(route.columns, i) && !target.columns[i].generated) own.push_back(display_name(target.columns[i].name));
+  }
+  log::warning("the source sends no values for these columns of {}, so they keep theirs or take their default: {}",
+               target.name.text(), fmt::join(own, ", "));
+}
+
 }  // namespace
+
+std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source) {
+  const auto statements = parameters.statements_for({.name = source});
+  return statements.empty() ? std::nullopt : std::optional(statements.front()->target->resolve(source));
+}
+
+const TargetSequence* Mapping::sequence(const TableName& name) {
+  auto& known = sequences_[name];
+  // A load may yet create it.
+  if (const auto mapped = known ? std::nullopt : mapped_name(parameters_, name)) known = target_.describe_sequence(*mapped);
+  return known.get();
+}
 
 std::span<const Route> Mapping::routes(const TableDef& table) {
   auto known = routes_.find(&table);
@@ -131,11 +152,10 @@ std::vector<Route> Mapping::resolve(const TableDef& table) {
     choose_key(route, *statement);
     target_.check_route(route);
     route.counts = &monitor_.counts_for(table.name, route.target->name);
-    log::info("{}: {} goes to {}, {}", statement->place, table.name.text(), route.target->name.text(),
-              describe_key(route));
+    if (reports_) report_route(route, *statement);
     routes.push_back(std::move(route));
   }
-  if (routes.empty()) log::info("{} is not mapped, so its changes are passed over", table.name.text());
+  if (routes.empty() && reports_) log::info("{} is not mapped, so its changes are passed over", table.name.text());
   return routes;
 }
 

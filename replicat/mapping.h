@@ -11,13 +11,20 @@
 
 namespace cairn::replicat {
 
+// Where the first MAP that matches sends a table or a sequence.
+std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source);
+
 class Mapping {
  public:
-  Mapping(const Parameters& parameters, Target& target, Monitor& monitor)
-      : parameters_(parameters), target_(target), monitor_(monitor) {}
+  // With `reports`, the log tells how each table is applied.
+  Mapping(const Parameters& parameters, Target& target, Monitor& monitor, bool reports)
+      : parameters_(parameters), target_(target), monitor_(monitor), reports_(reports) {}
 
   // Empty for a table that no MAP wants. Routes live as long as the mapping; so must `table`.
   std::span<const Route> routes(const TableDef& table);
+
+ // Null unless a MAP gives it the name of a sequence that can be advanced.
+  const TargetSequence* sequence(const TableName& name);
 
  private:
   std::vector<Route> resolve(const TableDef& table);
@@ -26,6 +33,8 @@ class Mapping {
   const Parameters& parameters_;
   Target& target_;
   Monitor& monitor_;
+  bool reports_;
+  std::map<TableName, std::shared_ptr<const TargetSequence>> sequences_;
   boost::unordered_flat_map<const TableDef*, std::vector<Route>> routes_;
 };
 

@@ -11,12 +11,21 @@
 
 namespace cairn::replicat {
 
+struct TargetSequence {
+  TableName name;
+  bool ascending = true;
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  bool holds(std::int64_t value) const { return value >= least && value <= most; }
+};
+
 struct TargetColumn {
   std::string name;
   ColumnType type;
   bool nullable = true;
   bool generated = false;  // the target computes it
   bool immutable = false;  // it can be inserted but not updated
+  std::shared_ptr<const TargetSequence> sequence;  // that gives its values
 };
 
 // An engine extends this with what its statements need.
@@ -37,6 +46,8 @@ struct Route {
   std::shared_ptr<const TargetTable> target;
   std::vector<std::size_t> columns;  // for each source column, its place in the target
   std::vector<std::size_t> key;      // source columns, ascending; empty when all columns identify a row
+
+  std::vector<std::size_t> counters;  // source columns, ascending: integers that a sequence gives on the target
 
   bool key_is_unique = false;  // the target enforces it
   bool fills_row = false;      // the target has no columns of its own, so a delete and an insert equal an update

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include <stop_token>
+
 #include "common/deployment/group.h"
 #include "common/endpoint.h"
 #include "replicat/batch.h"
@@ -51,6 +53,10 @@ class TargetSession {
   virtual void apply(std::span<const NetChanges> tables) = 0;
   virtual void apply_in_order(std::span<const RoutedChange* const> changes) = 0;
   virtual void truncate(std::span<const Route* const> routes) = 0;
+  // Deletes however many rows match each before-image in the columns that it has values for, which are text.
+  virtual void remove_matching(const Route& route, std::span<const NetChange> rows) = 0;
+  // It must not run alongside another session's.
+  virtual void advance(const SequenceAdvance& advance) = 0;
   virtual void flush() = 0;
   // Moves the checkpoint and commits. Fails unless the checkpoint was at `from` and still claimed.
   // A durable commit makes every earlier one durable too.
@@ -58,6 +64,18 @@ class TargetSession {
   virtual void roll_back() = 0;
   // Any thread may call it. Every call fails from then on.
   virtual void interrupt() = 0;
+};
+
+struct LaneSession {
+  std::unique_ptr<TargetSession> session;
+  std::uint64_t applied = 0;  // the lane's last transaction that is on the target
+};
+
+// A load whose rows are all on the target.
+struct LoadEnd {
+  Path folder;
+  std::vector<TableName> tables;
+  unsigned workers = 1;
 };
 
 class Target {
@@ -70,6 +88,8 @@ class Target {
   virtual void check_apply() = 0;
   // Null if there is no such table.
   virtual std::shared_ptr<const TargetTable> describe(const TableName& name) = 0;
+  // Null if there is none that this login may advance.
+  virtual std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) = 0;
   // Throws, with the fix, if the route could lose part of a value or lacks a privilege.
   virtual void check_route(const Route& route) = 0;
 
@@ -80,9 +100,14 @@ class Target {
 
   // Raises the epoch, so that no older connection can commit, and returns where they got to, which is then durable.
   virtual Checkpoint claim(const Claim& claim) = 0;
-  // These two need a claim.
+  // These need a claim.
   virtual Checkpoint read_checkpoint() = 0;
   virtual std::unique_ptr<TargetSession> open_session() = 0;
+  // Its commits move the lane's own checkpoint, which starts anew for a lane of another incarnation.
+  virtual LaneSession open_lane(unsigned lane, std::uint64_t incarnation) = 0;
+  virtual void erase_lanes() = 0;
+  // Builds what comes after the rows. It can be repeated.
+  virtual void finish_load(const LoadEnd& end, const std::stop_token& stop) = 0;
 
   // Any thread may call it. Sessions are not affected.
   virtual void interrupt() = 0;

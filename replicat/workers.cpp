@@ -1,6 +1,7 @@
 #include "replicat/workers.h"
 
 #include <future>
+#include "replicat/counters.h"
 #include "replicat/rejection.h"
 
 namespace cairn::replicat {
@@ -115,6 +116,7 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
     session.apply(job.plan.dependent);
     session.apply_in_order(job.plan.in_order);
     if (!job.truncated.empty()) session.truncate(job.truncated);
+    for (const SequenceAdvance& advance : sequence_advances(job.batch)) session.advance(advance);
     count_operations(job, tally);
     if (job.end == Job::End::commit) break;
     session.flush();

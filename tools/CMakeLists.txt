@@ -1,11 +1,30 @@
 cairn_folder(tools
+  admin/check.cpp
+  admin/cutover.cpp
+  admin/cutover_record.cpp
+  admin/deadline.cpp
+  admin/findings.cpp
   admin/flows.cpp
   admin/groups.cpp
   admin/health.cpp
+  admin/loads.cpp
   admin/processes.cpp
+  admin/reverse.cpp
   admin/sources.cpp
+  admin/verify.cpp
   admin/wait.cpp
+  admin/postgres/carry.cpp
+  admin/postgres/checks.cpp
+  admin/postgres/compare.cpp
+  admin/postgres/contents.cpp
+  admin/postgres/fence.cpp
+  admin/postgres/roles.cpp
+  admin/postgres/row_hashes.cpp
+  admin/postgres/schema_plan.cpp
+  cli/cutover.cpp
+  cli/start.cpp
   cli/status.cpp
+  cli/verify.cpp
   logdump/dump.cpp
   logdump/print.cpp
   shell/commands.cpp
@@ -32,7 +51,7 @@ if(CAIRN_TESTS)
   target_link_libraries(cairn_sandbox PUBLIC cairn_tools)
   add_dependencies(cairn_sandbox cairn cairn-logdump)
 
-  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/scenarios.cpp bench/workloads.cpp)
+  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/migration.cpp bench/scenarios.cpp bench/workloads.cpp)
   target_link_libraries(cairn-bench PRIVATE cairn_sandbox CLI11::CLI11)
 
   add_executable(cairn-demo demo/main.cpp)

@@ -1,4 +1,5 @@
 cairn_folder(trail
+  load.cpp
   reader.cpp
   record.cpp
   retention.cpp

@@ -11,6 +11,8 @@ constexpr char kInsert = 'I';
 constexpr char kUpdate = 'U';
 constexpr char kDelete = 'D';
 constexpr char kTruncate = 'X';
+constexpr char kSequence = 'S';
+constexpr char kLoadStep = 'L';
 constexpr char kCommit = 'C';
 constexpr char kAbandon = 'A';
 constexpr char kProgress = 'P';
@@ -27,7 +29,7 @@ TableName take_name(ByteReader& in) { return {std::string(in.string()), std::str
 template <class Enum>
 Enum take_enum(ByteReader& in, Enum last) {
   const auto value = in.fixed<std::uint8_t>();
-  if (value > static_cast<std::uint8_t>(last)) throw Malformed("a column has an unknown kind or encoding");
+  if (value > static_cast<std::uint8_t>(last)) throw Malformed("a kind or an encoding is unknown");
   return static_cast<Enum>(value);
 }
 
@@ -89,6 +91,20 @@ void put_truncate(std::string& out, std::span<const TableId> tables) {
   out += kTruncate;
   put_varint(out, tables.size());
   for (const TableId table : tables) put_varint(out, static_cast<std::uint64_t>(table));
+}
+
+void put_sequence(std::string& out, const SequenceValue& value) {
+  put_name(out += kSequence, value.name);
+  put_fixed(out, value.value);
+  put_fixed<std::uint8_t>(out, value.issued ? 1 : 0);
+}
+
+void put_load_step(std::string& out, const LoadStep& step) {
+  put_fixed(out += kLoadStep, static_cast<std::uint8_t>(step.kind));
+  for (const std::uint64_t figure : {step.load, step.attempt, static_cast<std::uint64_t>(step.table), step.blocks.first,
+                                     step.blocks.end, step.rows, step.sent_rows, step.sent_bytes, step.total_bytes}) {
+    put_varint(out, figure);
+  }
 }
 
 void put_commit(std::string& out, Csn csn) { put_fixed(out += kCommit, static_cast<std::uint64_t>(csn)); }
@@ -156,6 +172,15 @@ void RecordDecoder::decode() {
       record_.kind = RecordKind::truncate;
       record_.truncated.clear();
       for (auto count = in_.varint(); count > 0; --count) record_.truncated.push_back(find_table());
+      return;
+    case kSequence:
+      record_.kind = RecordKind::sequence;
+      record_.sequence = {take_name(in_), in_.fixed<std::int64_t>(), in_.byte() != 0};
+      return;
+    case kLoadStep:
+      record_.kind = RecordKind::load_step;
+      record_.step = {take_enum(in_, LoadStep::Kind::finished), in_.varint(), in_.varint(), TableId{in_.varint()},
+                      {in_.varint(), in_.varint()}, in_.varint(), in_.varint(), in_.varint(), in_.varint()};
       return;
     case kTable: return define(take_table(in_));
     default: throw Malformed("a record is of no known kind");

@@ -8,12 +8,30 @@
 #include <vector>
 
 #include "common/change.h"
-#include "common/table.h"
+#include "common/pieces.h"
+#include "common/sequence.h"
 #include "trail/segment.h"
 
 namespace cairn::trail {
 
-enum class RecordKind { table, begin, change, truncate, commit, abandon, progress };
+enum class RecordKind { table, begin, change, truncate, commit, abandon, progress, sequence, load_step };
+
+// load.h tells how these follow each other. Trails store the kinds' numbers.
+struct LoadStep {
+  enum class Kind : std::uint8_t { snapshot, opening, piece, paused, finished };
+  Kind kind{};
+  std::uint64_t load = 0;
+  std::uint64_t attempt = 0;
+  // Of a piece.
+  TableId table{};
+  BlockRange blocks;
+  std::uint64_t rows = 0;
+  // Of the whole load, after an opening or a piece.
+  std::uint64_t sent_rows = 0;
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t total_bytes = 0;
+  bool operator==(const LoadStep&) const = default;
+};
 
 struct Record {
   RecordKind kind{};
@@ -22,12 +40,16 @@ struct Record {
   const TableDef* table = nullptr;
   Change change;
   std::vector<const TableDef*> truncated;
+  SequenceValue sequence;
+  LoadStep step;
 };
 
 void put_table(std::string& out, const TableDef& table);
 void put_begin(std::string& out, std::uint64_t transaction, Timestamp commit_time, std::string_view origin);
 void put_change(std::string& out, TableId table, const Change& change);
 void put_truncate(std::string& out, std::span<const TableId> tables);
+void put_sequence(std::string& out, const SequenceValue& value);
+void put_load_step(std::string& out, const LoadStep& step);
 void put_commit(std::string& out, Csn csn);
 void put_abandon(std::string& out);
 void put_progress(std::string& out, Csn csn);

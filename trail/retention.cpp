@@ -24,9 +24,7 @@ void save_reader(const Trail& trail, const std::string& reader, const ReaderPosi
 void erase_reader(const Trail& trail, const std::string& reader) { remove(trail.side_file(kReaderPrefix + reader)); }
 
 std::size_t purge(const Trail& trail, const Retention& retention) {
-  const auto segments = trail.segments();
-  const std::size_t kept = std::max<std::size_t>(retention.segments, 1);
-  if (segments.size() <= kept) return 0;
+  
 
   std::optional<std::uint64_t> slowest;
   for (const Path& path : trail.side_files(kReaderPrefix)) {
@@ -34,7 +32,14 @@ std::size_t purge(const Trail& trail, const Retention& retention) {
       slowest = std::min(slowest.value_or(UINT64_MAX), reader->transaction);
     }
   }
-  const auto needed = slowest ? segment_after(trail, *slowest) : std::nullopt;
+  return slowest ? purge_through(trail, *slowest, retention) : 0;
+}
+
+std::size_t purge_through(const Trail& trail, std::uint64_t transaction, const Retention& retention) {
+  const auto segments = trail.segments();
+  const std::size_t kept = std::max<std::size_t>(retention.segments, 1);
+  if (segments.size() <= kept) return 0;
+  const auto needed = segment_after(trail, transaction);
   std::size_t purged = 0;
   for (; purged + kept < segments.size() && needed > segments[purged]; ++purged) {
     // A segment ends when its successor is created.

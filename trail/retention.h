@@ -20,5 +20,7 @@ void erase_reader(const Trail& trail, const std::string& reader);
 
 // Returns how many segments it deleted. A trail without readers is kept whole.
 std::size_t purge(const Trail& trail, const Retention& retention);
+// The same if the slowest reader is known to have committed this transaction.
+std::size_t purge_through(const Trail& trail, std::uint64_t transaction, const Retention& retention);
 
 }  // namespace cairn::trail

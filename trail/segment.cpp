@@ -18,7 +18,7 @@ constexpr std::size_t kReadAheadBytes = 128 << 10;
 
 // Smaller frames come from light traffic, where latency counts and compression gains little.
 constexpr std::size_t kCompressFromBytes = 512;
-constexpr int kCompressionLevel = 1;
+
 
 enum FrameFlag : std::uint8_t { kCompressed = 1, kDefinesTables = 2, kAdvancesCsn = 4, kEndsInsideTransaction = 8 };
 
@@ -49,7 +49,8 @@ std::string encode_header(const SegmentHeader& header) {
   return bytes;
 }
 
-FrameEncoder::FrameEncoder() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {}
+FrameEncoder::FrameEncoder(int compression_level)
+    : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), compression_level_(compression_level) {}
 
 std::string_view FrameEncoder::encode(std::string_view records, const FrameSummary& summary, std::uint64_t incarnation,
                                       Location location) {
@@ -58,7 +59,7 @@ std::string_view FrameEncoder::encode(std::string_view records, const FrameSumma
   char* payload = &frame_[kFrameHeaderBytes];
   std::size_t size = records.size();
   if (size >= kCompressFromBytes) {
-    size = ZSTD_compressCCtx(context_.get(), payload, size, records.data(), size, kCompressionLevel);
+    size = ZSTD_compressCCtx(context_.get(), payload, size, records.data(), size, compression_level_);
   }
   // An error code, as when the result would not fit, is a huge size too.
   const bool compressed = size < records.size();

@@ -62,7 +62,7 @@ inline constexpr std::uint32_t kMaxFrameBytes = 0xf000'0000;
 
 class FrameEncoder {
  public:
-  FrameEncoder();
+  explicit FrameEncoder(int compression_level);
 
   // The result is valid until the next call.
   std::string_view encode(std::string_view records, const FrameSummary& summary, std::uint64_t incarnation,
@@ -70,6 +70,7 @@ class FrameEncoder {
 
  private:
   std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
+  int compression_level_;
   std::string frame_;
 };
 

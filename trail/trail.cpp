@@ -100,7 +100,7 @@ void Trail::create() const { replace_file(mark_path(), encode_mark({.incarnation
 
 void Trail::destroy() const {
   for (const auto segment : segments()) remove(segment_path(segment));
-  for (const Path& path : side_files("")) remove(path);
+  for (const Path& path : side_files("")) remove_all(path);
 }
 
 }  // namespace cairn::trail

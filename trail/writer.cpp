@@ -6,7 +6,7 @@
 
 #include "common/log.h"
 #include "common/random.h"
-#include "trail/record.h"
+
 
 namespace cairn::trail {
 namespace {
@@ -137,8 +137,19 @@ void Writer::truncate(std::span<const TableId> tables) {
   end_record();
 }
 
+void Writer::sequence(const SequenceValue& value) {
+  assert(inside_transaction());
+  put_sequence(records_, value);
+  end_record();
+}
+
+void Writer::load_step(const LoadStep& step) {
+  assert(inside_transaction());
+  put_load_step(records_, step);
+}
+
 void Writer::commit(Csn csn) {
-  assert(inside_transaction() && csn > csn_);
+  assert(inside_transaction() && csn >= csn_);
   put_commit(records_, csn_ = csn);
   frame_.end = {last_transaction() + 1, false};
   frame_.advances_csn = true;

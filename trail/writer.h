@@ -8,13 +8,14 @@
 
 #include "common/change.h"
 #include "common/table.h"
-#include "trail/segment.h"
+#include "trail/record.h"
 
 namespace cairn::trail {
 
 struct WriterLimits {
   std::uint64_t segment_bytes = 64 << 20;
   std::size_t frame_bytes = 256 << 10;
+  int compression_level = 1;  // zstd's
 };
 
 // After any exception the writer must be dropped: the file's state is known again only by recovery.
@@ -31,6 +32,9 @@ class Writer {
   void begin(Timestamp commit_time, std::string_view origin);
   void change(TableId table, const Change& change);
   void truncate(std::span<const TableId> tables);
+  void sequence(const SequenceValue& value);
+  void load_step(const LoadStep& step);
+  // A transaction that Extract makes itself may repeat the last CSN.
   void commit(Csn csn);
   void abandon();
   // Records that the source has nothing more up to `csn`.
@@ -70,7 +74,7 @@ class Writer {
   bool open_since_earlier_segment_ = false;
   Csn csn_{};
 
-  FrameEncoder encoder_;
+  FrameEncoder encoder_{limits_.compression_level};
   std::string records_;
   FrameSummary frame_;
   boost::unordered_flat_map<TableId, Definition> tables_;

@@ -11,6 +11,7 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view kSpecial = "*?\\";
 
 // Splits at unquoted dots, removes the quotes and folds what was outside them.
 std::vector<std::string> name_parts(std::string_view written) {
@@ -36,7 +37,13 @@ std::vector<std::string> name_parts(std::string_view written) {
 }
 
 bool is_escape(std::string_view glob, std::size_t at) {
-  return glob[at] == '\\' && at + 1 < glob.size() && contains(std::string_view("*?\\"), glob[at + 1]);
+  return glob[at] == '\\' && at + 1 < glob.size() && contains(kSpecial, glob[at + 1]);
+}
+
+std::string escaped(std::string_view name) {
+  std::string glob;
+  for (const char c : name) glob += contains(kSpecial, c) ? std::string{'\\', c} : std::string{c};
+  return glob;
 }
 
 bool is_wild(std::string_view glob) {
@@ -109,6 +116,8 @@ NamePattern NamePattern::parse_loosely(std::string_view written) {
   auto parts = name_parts(written);
   return parts.size() == 1 ? NamePattern("*", std::move(parts[0])) : parse(written);
 }
+
+NamePattern NamePattern::exactly(const TableName& name) { return {escaped(name.schema), escaped(name.table)}; }
 
 bool NamePattern::matches(const TableName& name) const {
   return glob_matches(table_, name.table) && glob_matches(schema_, name.schema);

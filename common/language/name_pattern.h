@@ -19,6 +19,8 @@ class NamePattern {
   // A table in any schema, or "schema.table".
   static NamePattern parse_loosely(std::string_view written);
 
+  static NamePattern exactly(const TableName& name);
+
   bool matches(const TableName& name) const;
   // True also for a partition of a matching table.
   bool matches(const TableDef& table) const;

@@ -84,6 +84,13 @@ Result::Record Result::front() const {
   return begin();
 }
 
+std::vector<std::string> Result::first_column() const {
+  std::vector<std::string> values;
+  values.reserve(size());
+  for (const auto row : *this) values.push_back(row.text(0));
+  return values;
+}
+
 Connection::Connection(const Endpoint& endpoint, const std::string& application, Mode mode)
     : connection_(nullptr, PQfinish) {
   // The address overrides what comes before it, and what follows overrides the address.

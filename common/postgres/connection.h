@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/bytes.h"
 #include "common/endpoint.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -52,6 +53,7 @@ class Result {
   int size() const { return PQntuples(get()); }
   bool empty() const { return size() == 0; }
   Record front() const;
+  std::vector<std::string> first_column() const;
   Record begin() const { return {get(), 0}; }
   Record end() const { return {get(), size()}; }
 
@@ -86,6 +88,19 @@ class Connection {
   // Once the server has sent a warning with this SQLSTATE, read_copy() throws `error`.
   void fail_copy_on_warning(std::string sqlstate, const Error& error);
   CopyMessage read_copy(bool wait);
+  // Reads a binary COPY to its end. Each row comes as its fields and their number.
+  template <class Consume>
+  void read_binary_copy(Consume consume) {
+    constexpr std::size_t kHeaderBytes = 19;
+    for (std::size_t header = kHeaderBytes;; header = 0) {
+      const CopyMessage message = read_copy(true);
+      if (message.ended) break;
+      ByteReader row(message.bytes);
+      row.take(header);
+      if (const int fields = row.fixed<std::int16_t>(); fields >= 0) consume(row, fields);
+    }
+    finish_copy();
+  }
   // After the last message or PQputCopyEnd: throws if the COPY failed.
   Result finish_copy();
 

@@ -11,11 +11,41 @@ std::string identifier(const TableName& name) { return identifier(name.schema) +
 
 std::string literal(std::string_view text) { return enclose(text, '\''); }
 
+std::string open_transactions(Connection& connection) {
+  return connection
+      .execute(R"(
+      select 'The oldest open transactions: ' || string_agg(who || ' since ' || date_trunc('second', began), '; ') || '.'
+      from (select format('process %s of %s', pid, usename) as who, xact_start as began from pg_stat_activity
+            where xact_start is not null and pid <> pg_backend_pid()
+            union all select format('prepared transaction %L', gid), prepared from pg_prepared_xacts
+            order by began limit 3) oldest)")
+      .front()
+      .text(0);
+}
+
+std::string text_array(std::span<const std::string> texts) {
+  std::string list;
+  for (const std::string& text : texts) list += (list.empty() ? "" : ",") + literal(text);
+  return "array[" + list + "]::text[]";
+}
+
+std::string oid_array(std::span<const TableId> tables) {
+  std::string text;
+  for (const TableId table : tables)
+    text += fmt::format("{}{}", text.empty() ? "" : ",", static_cast<std::uint64_t>(table));
+  return '{' + text + '}';
+}
+
+// A composite of NULLs "is null" without being NULL.
+std::string output_text(std::string_view value) {
+  return fmt::format("case when num_nulls({0}) = 0 then concat({0}) end", value);
+}
+
 std::string instance_of(Connection& connection) {
   return connection.execute("select concat_ws(' ', pg_postmaster_start_time(), current_database())").front().text(0);
 }
 
-void make_room_for(Connection& connection, const TableName& table, std::string_view side) {
+std::optional<Error> lack_of_room(Connection& connection, const TableName& table, std::string_view side) {
   const std::string& schema = table.schema;
   const auto found = connection.query(R"(
       select n.oid is not null, coalesce(has_schema_privilege(n.oid, 'create') and has_schema_privilege(n.oid, 'usage'),
@@ -25,13 +55,20 @@ void make_room_for(Connection& connection, const TableName& table, std::string_v
   const bool present = found.front().flag(0);
   if (!found.front().flag(1)) {
     const std::string role = display_name(connection.user());
-    throw Error(
+    return Error(
         kPrivilege, fmt::format("role {} may not create {} on the {}", role, table.text(), side), "",
         present ? fmt::format("As its owner, run: GRANT USAGE, CREATE ON SCHEMA {} TO {};", display_name(schema), role)
                 : fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
                               display_name(connection.database()), role));
   }
-  if (!present) connection.execute("create schema " + identifier(schema));
+  return std::nullopt;
+}
+
+// CREATE SCHEMA IF NOT EXISTS needs the privilege even if it does exist.
+void make_room_for(Connection& connection, const TableName& table, std::string_view side) {
+  if (const auto lack = lack_of_room(connection, table, side)) throw Error(*lack);
+  if (!connection.query("select from pg_namespace where nspname = $1", {table.schema}).empty()) return;
+  connection.execute("create schema " + identifier(table.schema));
 }
 
 bool table_exists(Connection& connection, const TableName& table) {

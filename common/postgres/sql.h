@@ -4,6 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
+#include <span>
+
+#include "common/error.h"
+
 #include "common/table.h"
 
 namespace cairn::postgres {
@@ -12,11 +17,23 @@ std::string identifier(std::string_view name);
 std::string identifier(const TableName& name);
 std::string literal(std::string_view text);
 
+// array['a', 'b']::text[]
+std::string text_array(std::span<const std::string> texts);
+// "{1,2}"
+std::string oid_array(std::span<const TableId> tables);
+// An expression for the value as its type prints it, which a cast to text does not always give.
+std::string output_text(std::string_view value);
+
 class Connection;
+
+// A sentence naming the oldest open transactions, for an error's detail.
+std::string open_transactions(Connection& connection);
 
 // Equal for two connections to one running database, and different for a copy of it.
 std::string instance_of(Connection& connection);
 
+// Set, with the fix, if this login may not create the table.
+std::optional<Error> lack_of_room(Connection& connection, const TableName& table, std::string_view side);
 // Creates the table's schema unless it exists. Throws, with the fix, if this login may not create the table.
 void make_room_for(Connection& connection, const TableName& table, std::string_view side);
 bool table_exists(Connection& connection, const TableName& table);

@@ -63,7 +63,7 @@ int Process::run(void (*body)(Process&)) {
   try {
     const ControlServer control(
         deployment_.process_file(group_.name, "socket"),
-        {.answer = [&](const std::string& request) { return encode_status(monitor_.snapshot(request == "stats")); },
+        {.answer = [&](const std::string& request) { return answer(request); },
          .stop = [&] { stop_.request_stop(); },
          .tick = [&] { tick(); }});
     parameters_ = read_parameters(deployment_, group_);
@@ -118,6 +118,17 @@ void Process::on_tick(std::function<void(const ProcessStatus&)> chore) {
   chore_ = std::move(chore);
 }
 
+void Process::on_request(std::function<std::string(const std::string&)> answer) {
+  const std::lock_guard lock(chore_mutex_);
+  answer_ = std::move(answer);
+}
+
+std::string Process::answer(const std::string& request) {
+  if (request == "status" || request == "stats") return encode_status(monitor_.snapshot(request == "stats"));
+  const std::lock_guard lock(chore_mutex_);
+  return answer_ ? answer_(request) : "busy";
+}
+
 void Process::tick() {
   monitor_.update([&](ProcessStatus& status) {
     if (recent_rows_.empty()) recent_rows_.emplace_back(status.started, 0);
@@ -127,7 +138,7 @@ void Process::tick() {
     if (recent_rows_.size() > kRateSeconds) recent_rows_.pop_front();
   });
   const ProcessStatus status = monitor_.snapshot();
-  if (status.last.transaction != saved_.last.transaction ||
+  if (status.last.transaction != saved_.last.transaction || status.load ||
       seconds_between(saved_.updated, status.updated) > kIdleSaveSeconds) {
     saved_ = status;
     save_status(deployment_, group_.name, status);

@@ -31,12 +31,17 @@ class Process {
   // Runs once a second on the housekeeping thread, and once more after the body has returned.
   void on_tick(std::function<void(const ProcessStatus&)> chore);
 
+ // Runs that chore now.
+  void run_chore();
+  // Answers the control socket's other requests, on the housekeeping thread.
+  void on_request(std::function<std::string(const std::string&)> answer);
+
  private:
   Process(Deployment deployment, Group group);
 
   int run(void (*body)(Process&));
+  std::string answer(const std::string& request);
   void tick();
-  void run_chore();
 
   Deployment deployment_;
   Group group_;
@@ -46,6 +51,7 @@ class Process {
   Monitor monitor_;
   std::mutex chore_mutex_;
   std::function<void(const ProcessStatus&)> chore_;
+  std::function<std::string(const std::string&)> answer_;
 
   std::deque<std::pair<Timestamp, std::uint64_t>> recent_rows_;
   ProcessStatus saved_;

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <algorithm>
 #include <csignal>
+#include <cstring>
 
 namespace cairn {
 
@@ -36,8 +38,17 @@ pid_t spawn(const std::vector<std::string>& arguments, const SpawnOptions& optio
   std::vector<char*> argv(arguments.size() + 1);
   for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
 
+  std::vector<char*> variables;
+  variables.reserve(options.environment.size());
+  for (const std::string& variable : options.environment) variables.push_back(const_cast<char*>(variable.c_str()));
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
+    const auto replaces = [&](const std::string& variable) { return variable.starts_with(name); };
+    if (std::ranges::none_of(options.environment, replaces)) variables.push_back(*inherited);
+  }
+  variables.push_back(nullptr);
   pid_t pid = 0;
-  const int problem = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), environ);
+  const int problem = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   errno = problem;

@@ -15,6 +15,7 @@ struct SpawnOptions {
   Path output;  // standard output and error are appended to it; by default they are the parent's
   Path errors;  // standard error alone
   bool own_session = false;
+  std::vector<std::string> environment;  // NAME=value, in place of the parent's
 };
 
 // The program is looked for on PATH unless it has a folder.

@@ -6,13 +6,14 @@
 namespace cairn {
 
 BOOST_DESCRIBE_ENUM(ProcessState, stopped, running, abended)
-BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint))
+BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint, transient))
+BOOST_DESCRIBE_STRUCT(LoadProgress, (), (rows, bytes, total_bytes, bytes_per_second, indexing))
 BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates))
 BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
 BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
 BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
                       (state, pid, started, updated, connected, problem, last, durable_transaction, checkpointed,
-                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables))
+                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables, load, load_problem))
 
 std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
 
@@ -49,6 +50,8 @@ ProcessStatus read_status(const Deployment& deployment, const std::string& group
   status = saved_status(deployment, group);
   status.connected = false;
   status.rows_per_second = 0;
+  status.load_problem.reset();
+  if (status.load) status.load->bytes_per_second = 0;
   if (pid) {
     if (status.pid != *pid) status.problem.reset();
     status.state = ProcessState::running;

@@ -24,7 +24,11 @@ struct Problem {
   std::string detail;
   std::string hint;
 
-  static Problem of(const Error& error) { return {error.code.number, error.what(), error.detail, error.hint}; }
+  bool transient = false;
+
+  static Problem of(const Error& error) {
+    return {error.code.number, error.what(), error.detail, error.hint, error.transient()};
+  }
   Error error() const { return {{code}, message, detail, hint}; }
 };
 
@@ -47,6 +51,14 @@ struct TableCounts {
   OperationCounts counts;
 };
 
+struct LoadProgress {
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;  // as the source stores them
+  std::uint64_t total_bytes = 0;
+  double bytes_per_second = 0;
+  bool indexing = false;  // all rows are there
+};
+
 struct ProcessStatus {
   ProcessState state = ProcessState::stopped;
   int pid = 0;
@@ -67,6 +79,9 @@ struct ProcessStatus {
   double rows_per_second = 0;
   std::uint64_t fallbacks = 0;      // Replicat: batches replayed in source order
   std::vector<TableCounts> tables;  // only on request
+
+  std::optional<LoadProgress> load;     // Replicat: of the load that it is applying
+  std::optional<Problem> load_problem;  // Extract: why a load is not being sent
 };
 
 std::string encode_status(const ProcessStatus& status);

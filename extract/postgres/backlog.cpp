@@ -19,7 +19,7 @@ constexpr std::uint64_t kSmallestBacklog = 8 << 20;
 constexpr std::uint64_t kLargestRound = 512 << 20;
 // Reading WAL again costs about a tenth of streaming it.
 constexpr std::uint64_t kMostRereadPerByte = 2;
-constexpr std::size_t kCopyHeaderBytes = 19;
+
 
 std::uint64_t distance(Csn from, Csn to) {
   return to > from ? static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from) : 0;
@@ -99,15 +99,11 @@ class Backlog {
 
   void read_piece(Connection& connection, Csn end) {
     const std::stop_callback on_stop(session_.job.stop, [&] { connection.interrupt(); });
-    for (std::size_t count = 0;; ++count) {
-      const postgres::CopyMessage message = connection.read_copy(true);
-      if (message.ended) break;
-      ByteReader row(message.bytes);
-      if (count == 0) row.take(kCopyHeaderBytes);
-      if (row.fixed<std::int16_t>() == 1) session_.decoder.decode(row.take(row.fixed<std::uint32_t>()));
-      if (count % 1024 == 0) session_.capture.sync_if_due();
-    }
-    connection.finish_copy();
+    std::size_t count = 0;
+    connection.read_binary_copy([&](ByteReader row, int) {
+      session_.decoder.decode(row.take(row.fixed<std::uint32_t>()));
+      if (++count % 1024 == 0) session_.capture.sync_if_due();
+    });
     session_.decoder.forget_unfinished();
     session_.capture.reached(end);
     session_.capture.checkpoint();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include <numeric>
+
 #include "common/postgres/sql.h"
 #include "common/postgres/types.h"
 
@@ -46,7 +48,7 @@ constexpr std::string_view kColumns = R"(
   select atttypid <> base_oid, base_schema, base_name, base_modifier, base_is_enum, c.oid, attname, atttypid,
          exists (select from pg_index where indrelid = c.oid and attnum = any (indkey[0:indnkeyatts - 1])
                    and case when relreplident = 'i' then indisreplident else indisprimary end),
-         attnum, attgenerated <> ''
+         attnum, attgenerated <> '', format_type(base_oid, -1)
   from chosen c join pg_attribute a on attrelid = c.oid, {}
   where attnum > 0 and not attisdropped and attgenerated = any ({}) order by attnum)";
 
@@ -88,11 +90,21 @@ std::vector<CatalogTable> read_chosen(postgres::Connection& connection, std::str
     if (place == places.end()) continue;
     CatalogTable& table = tables[place->second];
     const CatalogType& type = table.types[row.number(7)] = type_in(row);
+    if (row.flag(8) && (table.has_primary_key || !table.identity_index.empty())) {
+      table.table.key.push_back(table.table.column_ids.size());
+    }
+    table.type_names.push_back(row.text(11));
     table.table.column_ids.push_back(row.number(9));
     table.table.def.columns.push_back({.name = row.text(6),
                                        .type = type.base,
                                        .logged = table.table.def.full_images || row.flag(8),
                                        .generated = row.flag(10)});
+  }
+  for (CatalogTable& table : tables) {
+    std::vector<std::size_t>& key = table.table.key;
+    if (!key.empty()) continue;
+    key.resize(table.table.column_ids.size());
+    std::iota(key.begin(), key.end(), 0);
   }
   return tables;
 }
@@ -104,7 +116,7 @@ std::vector<CatalogTable> read_tables(postgres::Connection& connection) {
 }
 
 std::vector<CatalogTable> read_tables(postgres::Connection& connection, std::span<const TableId> tables) {
-  return read_chosen(connection, fmt::format("c.oid = any ('{}'::oid[])", oid_array(tables)));
+  return read_chosen(connection, fmt::format("c.oid = any ('{}'::oid[])", postgres::oid_array(tables)));
 }
 
 std::optional<CatalogType> read_type(postgres::Connection& connection, std::uint32_t oid) {
@@ -119,18 +131,6 @@ std::vector<TableId> published_tables(postgres::Connection& connection, const st
   return table_ids(connection.execute(
       "select prrelid from pg_publication_rel join pg_publication p on p.oid = prpubid where pubname = " +
       postgres::literal(publication)));
-}
-
-std::string open_transactions(postgres::Connection& connection) {
-  return connection
-      .execute(R"(
-      select 'The oldest open transactions: ' || string_agg(who || ' since ' || date_trunc('second', began), '; ') || '.'
-      from (select format('process %s of %s', pid, usename) as who, xact_start as began from pg_stat_activity
-            where xact_start is not null and pid <> pg_backend_pid()
-            union all select format('prepared transaction %L', gid), prepared from pg_prepared_xacts
-            order by began limit 3) oldest)")
-      .front()
-      .text(0);
 }
 
 std::optional<Error> synchronous_standby_danger(postgres::Connection& connection) {
@@ -150,13 +150,6 @@ std::vector<TableId> table_ids(const postgres::Result& result) {
   std::vector<TableId> tables;
   for (const auto row : result) tables.push_back(static_cast<TableId>(row.number(0)));
   return tables;
-}
-
-std::string oid_array(std::span<const TableId> tables) {
-  std::string text;
-  for (const TableId table : tables)
-    text += fmt::format("{}{}", text.empty() ? "" : ",", static_cast<std::uint64_t>(table));
-  return '{' + text + '}';
 }
 
 }  // namespace cairn::extract

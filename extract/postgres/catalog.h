@@ -19,6 +19,7 @@ struct CatalogType {
 struct CatalogTable {
   SourceTable table;
   std::map<std::uint32_t, CatalogType> types;  // of its columns, by object id
+  std::vector<std::string> type_names;         // of its columns' base types, as SQL names them
   std::string owner;
   bool owned = false;   // this login has the owner's rights
   char identity = 'd';  // pg_class.relreplident
@@ -33,15 +34,17 @@ std::vector<CatalogTable> read_tables(postgres::Connection& connection);
 std::vector<CatalogTable> read_tables(postgres::Connection& connection, std::span<const TableId> tables);
 std::optional<CatalogType> read_type(postgres::Connection& connection, std::uint32_t oid);
 std::vector<TableId> published_tables(postgres::Connection& connection, const std::string& publication);
-// A sentence naming the oldest open transactions, for an error's detail.
-std::string open_transactions(postgres::Connection& connection);
+
 
 // Set if the server could choose Extract as its synchronous standby.
 std::optional<Error> synchronous_standby_danger(postgres::Connection& connection);
 // Whether the server is older than the releases of August 2025, which mended ways for decoding to lose rows.
 bool lacks_decoding_fixes(int server_version);
+inline constexpr const char* kLacksDecodingFixes =
+    "the source's release can lose rows of a table that is published while it is being written. "
+    "Update it to 15.14, 16.10, 17.6 or later.";
 
 std::vector<TableId> table_ids(const postgres::Result& result);
-std::string oid_array(std::span<const TableId> tables);
+
 
 }  // namespace cairn::extract

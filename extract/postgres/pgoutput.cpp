@@ -45,6 +45,10 @@ bool take_tuple(ByteReader& in, const TableDef& table, bool key_only, std::strin
 
 bool has_binary_form(const ColumnType& type) { return type.kind != TypeKind::other; }
 
+Encoding binary_encoding(const ColumnType& type) {
+  return has_binary_form(type) && !postgres::binary_is_text(type) ? Encoding::postgres_binary : Encoding::text;
+}
+
 PgoutputDecoder::PgoutputDecoder(Capture& capture, Spool& spool, Surroundings surroundings)
     : capture_(capture), spool_(spool), surroundings_(std::move(surroundings)) {
   for (const CatalogTable& table : std::exchange(surroundings_.tables, {})) learn(table);
@@ -66,10 +70,10 @@ void PgoutputDecoder::decode(std::string_view message) {
     return spool_.append(tag == 'O' ? 0 : in.fixed<std::uint32_t>(), message);
   }
   switch (tag) {
-    case 'B':
-      // The commit record's start: before the trail's CSN exactly if its end is not after it.
-      repeated_ = take_lsn(in) < capture_.csn();
-      return capture_.begin(take_time(in));
+    case 'B': {
+      const Csn commit_start = take_lsn(in);
+      return begin(commit_start, take_time(in));
+    }
     case 'C': in.take(1 + 8); return capture_.commit(take_lsn(in));
     case 'S': return spool_.open_block(in.fixed<std::uint32_t>());
     case 'A': {
@@ -86,12 +90,19 @@ void PgoutputDecoder::forget_unfinished() {
   capture_.disconnected();
 }
 
+// A commit record starts before a CSN exactly if its end is not after it.
+void PgoutputDecoder::begin(Csn commit_start, Timestamp time) {
+  repeated_ = commit_start < capture_.csn();
+  capture_.pass_gate(commit_start, surroundings_.keep_alive);
+  capture_.begin(time);
+}
+
 void PgoutputDecoder::commit_streamed(ByteReader in) {
   const auto transaction = in.fixed<std::uint32_t>();
-  in.take(1 + 8);
+  in.take(1);
+  const Csn commit_start = take_lsn(in);
   const Csn csn = take_lsn(in);
-  repeated_ = csn <= capture_.csn();
-  capture_.begin(take_time(in));
+  begin(commit_start, take_time(in));
   std::size_t replayed = 0;
   spool_.replay(transaction, [&](std::string_view message) {
     ByteReader content(message);
@@ -99,7 +110,7 @@ void PgoutputDecoder::commit_streamed(ByteReader in) {
     if (tag != 'O') content.take(4);
     decode_content(tag, content);
     if (++replayed % kMessagesBetweenKeepalives == 0 || message.size() > kLargeBufferBytes) {
-      surroundings_.while_replaying();
+      surroundings_.keep_alive();
     }
   });
   capture_.commit(csn);
@@ -136,7 +147,7 @@ void PgoutputDecoder::decode_relation(ByteReader in) {
     column.type = resolve_type(type, in.fixed<std::int32_t>());
     if (!surroundings_.binary) continue;
     if (!has_binary_form(column.type)) throw NeedsTextStream{};
-    if (!postgres::binary_is_text(column.type)) column.encoding = Encoding::postgres_binary;
+    column.encoding = binary_encoding(column.type);
   }
   // A new column may have an expression, and one that had may have lost it.
   const auto in_doubt = [&](const Column& column) {

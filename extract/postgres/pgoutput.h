@@ -15,6 +15,8 @@ namespace cairn::extract {
 struct NeedsTextStream : std::exception {};
 
 bool has_binary_form(const ColumnType& type);
+// Of values that are asked for in binary if they have such a form.
+Encoding binary_encoding(const ColumnType& type);
 
 class PgoutputDecoder {
  public:
@@ -23,7 +25,7 @@ class PgoutputDecoder {
     // For what has appeared since. They find nothing if it has been dropped again.
     std::function<std::vector<CatalogTable>(TableId)> look_up;
     std::function<std::optional<CatalogType>(std::uint32_t)> look_up_type;
-    std::function<void()> while_replaying;  // keeps the connection alive
+    std::function<void()> keep_alive;  // for when the stream is not being read
     bool binary = false;
   };
 
@@ -41,6 +43,7 @@ class PgoutputDecoder {
   ColumnType resolve_type(std::uint32_t oid, std::int32_t modifier);
   void decode_change(char tag, ByteReader in);
   void decode_truncate(ByteReader in);
+  void begin(Csn commit_start, Timestamp time);
   void commit_streamed(ByteReader in);
   const TableDef& relation(std::uint32_t oid) const;
 

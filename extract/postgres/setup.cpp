@@ -21,48 +21,62 @@ using postgres::identifier;
 constexpr std::size_t kTablesPerStatement = 200;
 constexpr int kSlotPatienceSeconds = 120;
 
+std::vector<Error> server_obstacles(Connection& connection, int slots) {
+  const auto result = connection.execute(R"(
+      select current_setting('wal_level'), current_setting('server_encoding'), pg_is_in_recovery(),
+             has_database_privilege(current_database(), 'create'))");
+  const auto server = result.front();
+  std::vector<Error> found;
+  if (server.text(0) != "logical") {
+    found.emplace_back(kServerSetting,
+                       fmt::format("the source's wal_level is {}, and capture needs logical", server.text(0)),
+                       "Managed services have a parameter for it, such as rds.logical_replication.",
+                       "As a superuser, run ALTER SYSTEM SET wal_level = logical; and restart the source.");
+  }
+  if (server.text(1) == "SQL_ASCII") {
+    found.emplace_back(kServerSetting, "the source database's encoding is SQL_ASCII",
+                       "Its text is in no known encoding, and one byte that is not UTF-8 would stop capture for good.",
+                       "Convert the database to a real encoding, such as UTF8.");
+  }
+  if (server.flag(2)) found.emplace_back(kServerSetting, "the source is a standby", "", "Give the primary's address.");
+  for (const auto room : connection.execute(R"(
+      select name, what, current_setting(name)::int, taken from (values
+        ('max_replication_slots', 'replication slots', (select count(*) from pg_replication_slots)),
+        ('max_wal_senders', 'WAL senders', (select count(*) from pg_stat_replication))) v (name, what, taken))")) {
+    if (room.number(3) + slots <= room.number(2)) continue;
+    found.emplace_back(kServerSetting,
+                       fmt::format("{} of the source's {} {} are taken", room.number(3), room.number(2), room.text(1)),
+                       "Capture needs one, and a load or a verification another for a moment.",
+                       fmt::format("Free some, or run ALTER SYSTEM SET {} = {}; and restart the source.", room.text(0),
+                                   room.number(2) + 10));
+  }
+  if (const auto danger = synchronous_standby_danger(connection)) found.push_back(*danger);
+  if (!server.flag(3)) {
+    const std::string role = display_name(connection.user());
+    found.emplace_back(kPrivilege, fmt::format("role {} may not create a publication on the source", role), "",
+                       fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
+                                   display_name(connection.database()), role));
+  }
+  return found;
+}
+
 class PostgresSetup : public SourceSetup {
  public:
   explicit PostgresSetup(const Endpoint& endpoint) : endpoint_(endpoint), connection_(endpoint, "cairn") {}
 
   std::string instance() override { return postgres::instance_of(connection_); }
 
-  void check_capture() override {
-    const auto result = connection_.execute(R"(
-        select current_setting('wal_level'), current_setting('server_encoding'), pg_is_in_recovery(),
-               has_database_privilege(current_database(), 'create'), current_setting('max_replication_slots')::int,
-               (select count(*) from pg_replication_slots))");
-    const auto server = result.front();
-    if (server.text(0) != "logical") {
-      throw Error(kServerSetting,
-                  fmt::format("the source's wal_level is {}, and capture needs logical", server.text(0)), "",
-                  "As a superuser, run ALTER SYSTEM SET wal_level = logical; and restart the source.");
+  std::vector<Error> obstacles(std::span<const TableId> tables, bool needs_slot) override {
+    std::vector<Error> found = server_obstacles(connection_, needs_slot ? 2 : 1);
+    try {
+      const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
+    } catch (const Error& error) {
+      found.push_back(error);
     }
-    if (server.text(1) == "SQL_ASCII") {
-      throw Error(kServerSetting, "the source database's encoding is SQL_ASCII",
-                  "Its text is in no known encoding, and one byte that is not UTF-8 would stop capture for good.",
-                  "Convert the database to a real encoding, such as UTF8.");
-    }
-    if (server.flag(2)) throw Error(kServerSetting, "the source is a standby", "", "Give the primary's address.");
-    if (server.number(5) >= server.number(4)) {
-      throw Error(kServerSetting, fmt::format("all {} of the source's replication slots are taken", server.number(4)),
-                  "",
-                  fmt::format("Drop one that is unused, or run ALTER SYSTEM SET max_replication_slots = {}; and "
-                              "restart the source.",
-                              server.number(4) + 10));
-    }
-    if (const auto danger = synchronous_standby_danger(connection_)) throw Error(*danger);
-    if (lacks_decoding_fixes(connection_.server_version())) {
-      log::warning(
-          "the source's release can lose rows of a table that is published while it is being written. "
-          "Update it to 15.14, 16.10, 17.6 or later.");
-    }
-    const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
-    if (!server.flag(3)) {
-      throw Error(kPrivilege, fmt::format("role {} may not create a publication", display_name(connection_.user())), "",
-                  fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
-                              display_name(connection_.database()), display_name(connection_.user())));
-    }
+    auto logged = read_tables(connection_, tables);
+    std::erase_if(logged, [](const CatalogTable& table) { return !table.table.in_log; });
+    for (const Error& error : preparation_obstacles(connection_, logged, Trandata::for_slot)) found.push_back(error);
+    return found;
   }
 
   std::vector<SourceTable> tables() override {
@@ -89,6 +103,7 @@ class PostgresSetup : public SourceSetup {
 
   // Decoding sees the catalog as it was, so the publication must be older than the slot.
   Csn create_slot(const std::string& slot, std::span<const TableId> tables) override {
+    if (lacks_decoding_fixes(connection_.server_version())) log::warning("{}", kLacksDecodingFixes);
     // From 18, an identity with an unpublished generated column makes the application's UPDATE fail.
     const bool generated = connection_.server_version() >= 180000;
     connection_.execute("create publication " + identifier(slot) +
@@ -112,7 +127,13 @@ class PostgresSetup : public SourceSetup {
 
   void add_tables(const std::string& slot, std::span<const TableId> ids) override {
     const IdentityLock lock(connection_);
-    const auto tables = read_tables(connection_, ids);
+    const auto known = published_tables(connection_, slot);
+    const std::set<TableId> published(known.begin(), known.end());
+    std::vector<TableId> missing(ids.begin(), ids.end());
+    std::erase_if(missing, [&](TableId table) { return published.contains(table); });
+    if (missing.empty()) return;
+    auto tables = read_tables(connection_, missing);
+    std::erase_if(tables, [](const CatalogTable& table) { return !table.table.in_log; });
     prepare_tables(connection_, tables, Trandata::for_slot);
     for (std::size_t first = 0; first < tables.size(); first += kTablesPerStatement) {
       std::vector<std::string> names;

@@ -11,6 +11,7 @@
 #include "extract/postgres/continuity.h"
 #include "extract/postgres/engine.h"
 #include "extract/postgres/pgoutput.h"
+#include "extract/postgres/sequence_watch.h"
 
 namespace cairn::extract {
 namespace {
@@ -68,12 +69,13 @@ class Stream {
               });
 
     capture_.connected(server, resume);
+    sequences_.look_if_due();
     return {capture_,
             spool_,
             {.tables = std::move(tables),
              .look_up = [this](TableId table) { return read_tables(catalog(), {&table, 1}); },
              .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
-             .while_replaying = [this] { keep_up(); },
+             .keep_alive = [this] { keep_up(); },
 
              .binary = binary_}};
   }
@@ -149,6 +151,7 @@ class Stream {
   }
 
   void checkpoint() {
+    if (!job_.stop.stop_requested()) sequences_.look_if_due();
     capture_.checkpoint();
     if (streaming_) confirm();
     catalog_.reset();
@@ -174,7 +177,8 @@ class Stream {
   Connection connection_;
   std::optional<Connection> catalog_;
   Spool spool_;
-  Wakeup wakeup_;
+  Wakeup& wakeup_ = capture_.wakeup();
+  SequenceWatch sequences_{job_, capture_};
   bool binary_ = false;
   bool streaming_ = false;
   SteadyClock::time_point checkpointed_ = SteadyClock::now();

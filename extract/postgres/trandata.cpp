@@ -31,13 +31,15 @@ std::string set_identity(const TableName& table, const std::string& clause) {
 }
 
 // FULL is preferred to a unique index, which the application could drop.
-std::string choose_identity(const CatalogTable& table, Trandata purpose) {
+std::optional<std::string> choose_identity(const CatalogTable& table, Trandata purpose) {
   if (purpose != Trandata::all_columns && table.has_primary_key) return "DEFAULT";
   if (!table.has_virtual_columns) return "FULL";
   if (purpose != Trandata::all_columns && !table.unique_index.empty()) return identity_clause('i', table.unique_index);
-  throw Error(kServerSetting, fmt::format("cannot log all columns of {}", table.table.def.name.text()),
-              "It has a virtual generated column, and PostgreSQL would then refuse every UPDATE and DELETE on it.",
-              "Give the table a primary key and leave out ALLCOLS, make the column STORED, or exclude the table.");
+  return std::nullopt;
+}
+
+bool needs_new_identity(const CatalogTable& table, Trandata purpose) {
+  return table.table.needs_preparing || (purpose == Trandata::all_columns && table.identity != 'f');
 }
 
 // PostgreSQL refuses UPDATE and DELETE where a publication leaves out part of the identity.
@@ -111,20 +113,36 @@ void run_politely(postgres::Connection& connection, const std::string& sql, std:
   }
 }
 
+std::vector<Error> preparation_obstacles(postgres::Connection& connection, std::span<const CatalogTable> tables,
+                                         Trandata purpose) {
+  const std::string role = display_name(connection.user());
+  std::vector<Error> obstacles;
+  std::vector<std::string> owners;
+  for (const CatalogTable& table : tables) {
+    const std::string name = table.table.def.name.text();
+    if (!table.owned && !contains(owners, table.owner)) {
+      owners.push_back(table.owner);
+      obstacles.emplace_back(kPrivilege, fmt::format("role {} does not own {} on the source", role, name),
+                             "Only a table's owner may publish it or set its replica identity.",
+                             fmt::format("As a superuser, run: GRANT {} TO {};", display_name(table.owner), role));
+    }
+    if (!needs_new_identity(table, purpose) || choose_identity(table, purpose)) continue;
+    obstacles.emplace_back(
+        kServerSetting, "cannot log all columns of " + name,
+        "It has a virtual generated column, and PostgreSQL would then refuse every UPDATE and DELETE on it.",
+        "Give the table a primary key and leave out ALLCOLS, make the column STORED, or exclude the table.");
+  }
+  return obstacles;
+}
+
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose) {
   if (purpose == Trandata::all_columns) refuse_partly_published(connection, tables);
+  if (const auto found = preparation_obstacles(connection, tables, purpose); !found.empty()) throw Error(found.front());
   std::vector<std::pair<const CatalogTable*, std::string>> planned;
   for (const CatalogTable& table : tables) {
-    if (!table.owned) {
-      const std::string name = table.table.def.name.text();
-      throw Error(kPrivilege, fmt::format("role {} does not own {}", display_name(connection.user()), name),
-                  "Only a table's owner may publish it or set its replica identity.",
-                  fmt::format("As a superuser, run: GRANT {} TO {};", display_name(table.owner),
-                              display_name(connection.user())));
-    }
-    const bool changes = table.table.needs_preparing || (purpose == Trandata::all_columns && table.identity != 'f');
+    const bool changes = needs_new_identity(table, purpose);
     if (changes || purpose != Trandata::for_slot) {
-      planned.emplace_back(&table, changes ? choose_identity(table, purpose) : "");
+      planned.emplace_back(&table, changes ? *choose_identity(table, purpose) : "");
     }
   }
   if (!planned.empty()) ensure_trandata_table(connection);
@@ -142,7 +160,7 @@ void prepare_tables(postgres::Connection& connection, std::span<const CatalogTab
 
 void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables) {
   if (!trandata_readable(connection)) return;
-  connection.query("update cairn.trandata set requested = false where relation::oid = any ($1)", {oid_array(tables)});
+  connection.query("update cairn.trandata set requested = false where relation::oid = any ($1)", {postgres::oid_array(tables)});
 }
 
 std::vector<TableId> requested_tables(postgres::Connection& connection) {

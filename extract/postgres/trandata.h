@@ -25,6 +25,9 @@ class IdentityLock {
   postgres::Connection& connection_;
 };
 
+// What would make prepare_tables() refuse, once for each fix.
+std::vector<Error> preparation_obstacles(postgres::Connection& connection, std::span<const CatalogTable> tables,
+                                         Trandata purpose);
 // Changes nothing unless this login may change every table.
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose);
 void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables);

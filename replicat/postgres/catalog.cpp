@@ -49,6 +49,24 @@ constexpr std::string_view kIndexes = R"(
   from pg_index where indrelid = $1 and (indisunique or indisexclusion)
   order by indisprimary desc, indexrelid::regclass::text)";
 
+constexpr std::string_view kSequence = R"(
+select seqincrement > 0, seqmin, seqmax from pg_class c join pg_sequence on seqrelid = c.oid
+where relnamespace = (select oid from pg_namespace where nspname = $1) and relname = $2
+  and has_schema_privilege(relnamespace, 'usage')
+  and has_table_privilege(c.oid, 'select') and has_table_privilege(c.oid, 'update'))";
+
+// Identity columns, whose sequence belongs to the partitioned table, and those whose default is nextval() alone.
+constexpr std::string_view kCounters = R"(
+select attname, nspname, relname from (
+    select attname, objid from pg_depend join pg_attribute on attrelid = refobjid and attnum = refobjsubid
+    where refclassid = 'pg_class'::regclass and classid = refclassid and deptype = 'i'
+      and refobjid = coalesce(pg_partition_root($1::oid)::oid, $1::oid)
+    union all
+    select attname, refobjid from pg_attrdef d join pg_attribute on attrelid = adrelid and attnum = adnum
+      join pg_depend on classid = d.tableoid and objid = d.oid and refclassid = 'pg_class'::regclass
+    where adrelid = $1::oid and refobjid <> adrelid and pg_get_expr(adbin, adrelid) like 'nextval(%') u
+  join pg_class s on s.oid = objid join pg_namespace n on n.oid = relnamespace where relkind = 'S')";
+
 // Where a type rounds on input, the decimals that it keeps.
 std::optional<int> decimals_kept(const ColumnType& type) {
   constexpr int kAll = 1 << 20;
@@ -91,6 +109,8 @@ TargetCatalog::TargetCatalog(postgres::Connection& connection) : connection_(con
   connection_.prepare("parents", std::string(kParents));
   connection_.prepare("columns", fmt::format(kColumns, postgres::kBaseTypeSql));
   connection_.prepare("indexes", std::string(kIndexes));
+  connection_.prepare("sequence", std::string(kSequence));
+  connection_.prepare("counters", std::string(kCounters));
 }
 
 std::shared_ptr<const PostgresTable> TargetCatalog::describe(const TableName& name) {
@@ -127,7 +147,18 @@ std::shared_ptr<const PostgresTable> TargetCatalog::describe(const TableName& na
     std::istringstream parts(row.text(2));
     for (std::int64_t number = 0; parts >> number;) key.push_back(std::ranges::find(numbers, number) - numbers.begin());
   }
+  for (const auto row : connection_.query_prepared("counters", oid)) {
+    const auto column = std::ranges::find(table->columns, row.text(0), &TargetColumn::name);
+    if (column != table->columns.end()) column->sequence = describe_sequence({row.text(1), row.text(2)});
+  }
   return table;
+}
+
+std::shared_ptr<const TargetSequence> TargetCatalog::describe_sequence(const TableName& name) {
+  const auto found = connection_.query_prepared("sequence", {name.schema, name.table});
+  if (found.empty()) return nullptr;
+  const auto row = found.front();
+  return std::make_shared<TargetSequence>(TargetSequence{name, row.flag(0), row.number(1), row.number(2)});
 }
 
 void TargetCatalog::check_route(const Route& route) const {

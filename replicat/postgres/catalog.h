@@ -31,6 +31,7 @@ class TargetCatalog {
   explicit TargetCatalog(postgres::Connection& connection);
 
   std::shared_ptr<const PostgresTable> describe(const TableName& name);
+  std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name);
   void check_route(const Route& route) const;
 
  private:

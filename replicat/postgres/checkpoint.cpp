@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/language/parameters.h"
 #include "common/postgres/sql.h"
 
 namespace cairn::replicat {
@@ -70,6 +71,7 @@ void erase_checkpoint(postgres::Connection& connection, const CheckpointKey& key
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
   if (postgres::table_exists(connection, key.table)) {
+    erase_lanes(connection, key);
     connection.execute(fmt::format("delete from {} where replicat_id = {}", identifier(key.table), key.id));
   }
   if (is_default(key.table)) postgres::drop_if_empty(connection, key.table);
@@ -126,6 +128,27 @@ Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckp
   if (row.number(0) != claimed.epoch) throw fenced(claimed.key);
   return {static_cast<std::uint64_t>(row.number(1)),
           {static_cast<std::uint64_t>(row.number(2)), static_cast<Csn>(row.number(3)), Timestamp{row.number(4)}}};
+}
+
+ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedCheckpoint& claimed, unsigned lane,
+                             std::uint64_t incarnation) {
+  read_checkpoint(connection, claimed);  // a process that has been fenced must not take lanes over
+  const CheckpointKey key{claimed.key.table, fmt::format("{}/{}", claimed.key.replicat, lane), claimed.key.id + 1 + lane};
+  connection.execute(fmt::format("delete from {} where replicat_id = {} and trail_incarnation <> {}",
+                                 identifier(key.table), key.id, incarnation));
+  return claim_checkpoint(connection, {.key = key, .may_create = true, .incarnation = incarnation});
+}
+
+void erase_lanes(postgres::Connection& connection, const CheckpointKey& key) {
+  connection.execute(fmt::format("delete from {} where replicat_id - {} between 1 and {}", identifier(key.table),
+                                 key.id, kMaxWorkers + 1));
+}
+
+std::uint64_t visible_transaction(postgres::Connection& connection, const CheckpointKey& key) {
+  const auto found =
+      connection.execute(fmt::format("select transaction from {} where replicat_id = {}", identifier(key.table), key.id));
+  if (found.empty()) throw checkpoint_lost(key);
+  return found.front().number(0);
 }
 
 std::string move_checkpoint_sql(const ClaimedCheckpoint& claimed) {

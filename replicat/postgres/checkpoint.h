@@ -17,6 +17,12 @@ void erase_checkpoint(postgres::Connection& connection, const CheckpointKey& key
 
 ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim& claim);
 Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckpoint& claimed);
+// Each lane of a load has a row of its own, whose id follows its Replicat's.
+ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedCheckpoint& claimed, unsigned lane,
+                             std::uint64_t incarnation);
+void erase_lanes(postgres::Connection& connection, const CheckpointKey& key);
+// The last trail transaction that this connection's snapshot shows.
+std::uint64_t visible_transaction(postgres::Connection& connection, const CheckpointKey& key);
 // Takes four int8s: the transaction expected, then the new transaction, CSN and commit time. It must affect one row.
 std::string move_checkpoint_sql(const ClaimedCheckpoint& claimed);
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "common/postgres/keys.h"
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -54,7 +55,7 @@ class PostgresSession : public TargetSession {
   Ticket ticket() const override { return Ticket{ticket_}; }
 
   void begin() override {
-    if (statements_.size() > kMostStatements) forget_statements();
+    if (statements_.size() + advances_.size() > kMostStatements) forget_statements();
     pipeline_.run(begin_);
   }
 
@@ -98,11 +99,43 @@ class PostgresSession : public TargetSession {
                                  .empty();
     const std::string sql = referenced ? fmt::format("delete from {}", fmt::join(names, "; delete from "))
                                        : fmt::format("truncate {}", fmt::join(names, ", "));
-    try {
-      connection.execute(sql);
-    } catch (const postgres::ServerError& error) {
-      throw refused({routes.front(), nullptr, sql}, error, false);
+    run_direct(*routes.front(), sql);
+  }
+
+  void remove_matching(const Route& route, std::span<const NetChange> rows) override {
+    std::vector<Value> values;
+    unpack_row(rows.front().before, route.columns.size(), values);
+    std::vector<postgres::KeyColumn> columns;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (values[i].unchanged()) continue;
+      const TargetColumn& column = route.target_column(i);
+      columns.push_back({column.name, postgres_table(route).details[route.columns[i]].declared_type, column.type.kind});
     }
+    Arena arena;
+    std::vector<Row> keys;
+    keys.reserve(rows.size());
+    for (std::string key; const NetChange& row : rows) {
+      key.clear();
+      for (ByteReader in(row.before); !in.empty();) {
+        if (const Value value = take_value(in); !value.unchanged()) put_value(key, value);
+      }
+      keys.push_back(arena.keep(key));
+    }
+    run_direct(route, fmt::format("set local enable_seqscan = on; set local enable_hashjoin = on; delete from {} t where {}",
+                                  table_reference(route), postgres::has_key_among(columns, keys)));
+  }
+
+  void advance(const SequenceAdvance& advance) override {
+    const TargetSequence& sequence = *advance.sequence;
+    Prepared& statement = advances_[&sequence];
+    if (statement.sql.empty()) {
+      const std::string name = postgres::identifier(sequence.name);
+      statement.sql = fmt::format(
+          "select setval({}, $1::int8, $2::int8 = 1) from {}"
+          " where last_value {} $1::int8 or (last_value = $1::int8 and $2::int8 = 1 and not is_called)",
+          postgres::literal(name), name, sequence.ascending ? '<' : '>');
+    }
+    pipeline_.run(statement, encoder_.bind_integers({advance.value, advance.issued ? 1 : 0}));
   }
 
   void flush() override { pipeline_.flush(); }
@@ -131,6 +164,15 @@ class PostgresSession : public TargetSession {
     std::vector<Slot> slots;
   };
 
+  void run_direct(const Route& route, const std::string& sql) {
+    postgres::Connection& connection = pipeline_.direct();
+    try {
+      connection.execute(sql);
+    } catch (const postgres::ServerError& error) {
+      throw refused({&route, nullptr, sql}, error, false);
+    }
+  }
+
   void renew_ticket() {
     pipeline_.run(renew_, encoder_.bind_integers({++ticket_}));
     pipeline_.flush();
@@ -139,6 +181,7 @@ class PostgresSession : public TargetSession {
   void forget_statements() {
     pipeline_.direct().execute("deallocate all");
     statements_.clear();
+    advances_.clear();
     for (Prepared* own :
          {&begin_, &await_flush_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
       own->name.clear();
@@ -238,6 +281,7 @@ class PostgresSession : public TargetSession {
   Pipeline pipeline_{connection_};
   RowEncoder encoder_;
   std::map<Shape, Statement> statements_;
+  std::map<const TargetSequence*, Prepared> advances_;
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
 
   Prepared begin_{"begin"};

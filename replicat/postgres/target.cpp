@@ -3,6 +3,7 @@
 #include "common/postgres/sql.h"
 #include "replicat/postgres/catalog.h"
 #include "replicat/postgres/engine.h"
+#include "replicat/postgres/finish.h"
 #include "replicat/postgres/session.h"
 
 namespace cairn::replicat {
@@ -23,6 +24,9 @@ class PostgresTarget : public Target {
   }
 
   std::shared_ptr<const TargetTable> describe(const TableName& name) override { return catalog_.describe(name); }
+  std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) override {
+    return catalog_.describe_sequence(name);
+  }
   void check_route(const Route& route) override { catalog_.check_route(route); }
 
   void create_checkpoint_table(const TableName& table) override {
@@ -40,6 +44,15 @@ class PostgresTarget : public Target {
   Checkpoint read_checkpoint() override { return replicat::read_checkpoint(connection_, claimed_.value()); }
   std::unique_ptr<TargetSession> open_session() override { return open_postgres_session(endpoint_, claimed_.value()); }
 
+  LaneSession open_lane(unsigned lane, std::uint64_t incarnation) override {
+    const ClaimedCheckpoint claimed = claim_lane(connection_, claimed_.value(), lane, incarnation);
+    return {open_postgres_session(endpoint_, claimed), replicat::read_checkpoint(connection_, claimed).last.transaction};
+  }
+  void erase_lanes() override { replicat::erase_lanes(connection_, claimed_->key); }
+  // Under this name, the next claim ends a pg_restore that has outlived its process.
+  void finish_load(const LoadEnd& end, const std::stop_token& stop) override {
+    finish_postgres_load({endpoint_, claimed_->key.session_name()}, end, stop);
+  }
   void interrupt() override { connection_.interrupt(); }
 
  private:

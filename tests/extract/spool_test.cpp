@@ -10,7 +10,7 @@ TEST_CASE("interleaved transactions come back in order, without what was rolled 
   const auto seed = GENERATE(range(0U, 30U));
   CAPTURE(seed);
   std::mt19937 random(seed);
-  const sandbox::ScratchFolder folder;
+  const ScratchFolder folder;
   extract::Spool spool(folder.path() / "spool");
   std::map<std::uint64_t, std::vector<std::string>> expected;
   std::uint64_t next_savepoint = 100;
@@ -42,7 +42,7 @@ TEST_CASE("interleaved transactions come back in order, without what was rolled 
 }
 
 TEST_CASE("a spool that has lost its end is an error, not a shorter transaction") {
-  const sandbox::ScratchFolder folder;
+  const ScratchFolder folder;
   extract::Spool spool(folder.path() / "spool");
   const Path file = folder.path() / "spool" / "7.zst";
   std::uintmax_t size_before = 0;

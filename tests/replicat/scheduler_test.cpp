@@ -36,7 +36,7 @@ struct ModelTable {
       def.columns.push_back({.logged = full_images || contains(key, column)});
       target->columns.emplace_back();
     }
-    route = {&def, target, {0, 1, 2, 3}, key, !key.empty(), fills_row};
+    route = {&def, target, {0, 1, 2, 3}, key, {}, !key.empty(), fills_row};
   }
 
   bool same_row(const Values& one, const Values& other) const {

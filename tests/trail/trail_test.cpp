@@ -68,7 +68,7 @@ struct TrailOnDisk {
     File(path, File::Mode::replace).write_at(0, bytes);
   }
 
-  sandbox::ScratchFolder folder;
+  ScratchFolder folder;
   trail::Trail trail{folder.path(), "t"};
   std::mt19937 dice{1};
 };
@@ -222,7 +222,7 @@ TEST_CASE("the bytes are those of the example in the format's specification") {
   trail::put_commit(records, parse_csn("0/16B3748"));
   const std::string header =
       trail::encode_header({42, 0, 0, {}, parse_csn("0/16B3000"), Timestamp{1'800'000'000'000'000}, kSource});
-  const std::string frame(trail::FrameEncoder().encode(records, {{1, false}, true, true}, 42, {0, header.size()}));
+  const std::string frame(trail::FrameEncoder(1).encode(records, {{1, false}, true, true}, 42, {0, header.size()}));
   const std::string mark = trail::encode_mark({42, {0, header.size() + frame.size()}, 1});
 
   std::istringstream page(read_file(CAIRN_SOURCE_DIR "/docs/trail-format.md"));

@@ -1,38 +1,19 @@
 #include "tools/admin/flows.h"
 
-#include <fmt/format.h>
-
 #include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "replicat/mapping.h"
+#include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
+#include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
-#include "trail/retention.h"
 
 namespace cairn::admin {
 namespace {
 
-constexpr std::size_t kProblemsListed = 10;
-
-struct Names {
-  explicit Names(const std::string& flow)
-      : trail(flow),
-        extract(flow + "_ex"),
-        replicat(flow + "_rp"),
-        source{flow + "_source"},
-        target{flow + "_target"} {}
-
-  std::string trail;
-  std::string extract;
-  std::string replicat;
-  Alias source;
-  Alias target;
-};
-
 std::string extract_parameters(const FlowRequest& request) {
-  const Names names(request.name);
+  const FlowNames names(request.name);
   std::string text =
       fmt::format("EXTRACT {}\nUSERIDALIAS {}\nEXTTRAIL {}\n", names.extract, names.source.name, names.trail);
   for (const NamePattern& pattern : request.tables.excluded) text += fmt::format("TABLEEXCLUDE {}\n", pattern.text());
@@ -41,7 +22,7 @@ std::string extract_parameters(const FlowRequest& request) {
 }
 
 std::string replicat_parameters(const FlowRequest& request) {
-  const Names names(request.name);
+  const FlowNames names(request.name);
   return fmt::format("REPLICAT {}\nUSERIDALIAS {}\n{}MAP *.*, TARGET *.*;\n", names.replicat, names.target.name,
                      request.workers ? fmt::format("APPLY_PARALLELISM {}\n", *request.workers) : "");
 }
@@ -50,52 +31,10 @@ Parameters parsed(const std::string& name, const std::string& text) {
   return parse_parameters(name + ".prm", scan_text(name + ".prm", text));
 }
 
-// Resolves every table as Replicat will, so that all mismatches are reported now and together.
-void check_tables(const FlowRequest& request, extract::SourceSetup& source, replicat::Target& target) {
-  for (const NamePattern& pattern : request.tables.included) matching_tables(source, pattern);
-  const Names names(request.name);
-  const Parameters capture = parsed(names.extract, extract_parameters(request));
-  const Parameters apply = parsed(names.replicat, replicat_parameters(request));
-  Monitor unused;
-  replicat::Mapping mapping(apply, target, unused);
-  const auto tables = source.tables();
-  std::vector<Error> problems;
-  std::vector<TableName> unlogged;
-  std::size_t chosen = 0;
-  for (const auto& table : tables) {
-    if (!capture.tables.contains(table.def)) continue;
-    ++chosen;
-    if (!table.in_log) {
-      unlogged.push_back(table.def.name);
-      continue;
-    }
-    try {
-      mapping.routes(table.def);
-    } catch (const Error& error) {
-      if (error.transient()) throw;
-      problems.push_back(error);
-    }
-  }
-  if (chosen == 0) {
-    throw Error(kNotFound, "the source has no table to replicate", "", "Check the database's name, and any --exclude.");
-  }
-  if (!unlogged.empty()) log::warning("unlogged tables cannot be replicated: {}", list_tables(unlogged));
-  if (problems.empty()) return;
-
-  std::vector<std::string> lines;
-  for (std::size_t i = 0; i < std::min(problems.size(), kProblemsListed); ++i) lines.emplace_back(problems[i].what());
-  if (problems.size() > lines.size()) lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
-  const Error& first = problems.front();
-  throw Error(first.code, fmt::format("the target cannot take {}", counted(problems.size(), "table")),
-              fmt::format("{}", fmt::join(lines, ";\n")),
-              first.code == kPrivilege ? first.hint
-                                       : "With --no-load the target must equal the source already. Copy the schema and "
-                                         "rows (pg_dump SOURCE | psql TARGET), or leave tables out with --exclude.");
-}
-
 bool exists_already(const Deployment& deployment, const FlowRequest& request) {
-  const Names names(request.name);
-  if (!find_group(deployment, names.extract) || !find_group(deployment, names.replicat)) return false;
+  const FlowNames names(request.name);
+  const bool whole = find_group(deployment, names.extract) && find_group(deployment, names.replicat);
+  if (!whole && !find_cutover(deployment, request.name)) return false;
   CredentialStore store(deployment);
   const auto same = [&](const Alias& alias, const Endpoint& endpoint) {
     return store.has(alias) && store.find(alias).address == endpoint.address;
@@ -111,11 +50,6 @@ bool exists_already(const Deployment& deployment, const FlowRequest& request) {
   return true;
 }
 
-bool has_parts(const Deployment& deployment, const Names& names) {
-  return find_group(deployment, names.extract) || find_group(deployment, names.replicat) ||
-         find_registration(deployment, names.extract) || CredentialStore(deployment).has(names.source);
-}
-
 Error no_such_flow(const Deployment& deployment, const std::string& name) {
   std::vector<std::string> known;
   for (const Flow& flow : load_flows(deployment)) known.push_back(flow.name);
@@ -124,29 +58,42 @@ Error no_such_flow(const Deployment& deployment, const std::string& name) {
           fmt::format("Create it with: cairn start {} SOURCE TARGET", name)};
 }
 
-void require_drained(const Deployment& deployment, const std::string& name, const std::vector<Group>& groups) {
-  for (const Group& group : groups) {
-    if (running_pid(deployment, group.name)) {
-      throw Error(kWrongState, fmt::format("flow {} is running", name), "",
-                  fmt::format("Run \"cairn wait {0}\" and \"cairn stop {0}\" first, or add --force.", name));
-    }
-    if (group.kind != GroupKind::replicat) continue;
-    const std::uint64_t captured = trail_named(deployment, group.trail).mark().last_transaction;
-    const std::uint64_t applied = read_status(deployment, group.name).last.transaction;
-    if (applied < captured) {
-      throw Error(kWrongState,
-                  fmt::format("flow {} has not applied {}", name, counted(captured - applied, "transaction")), "",
-                  fmt::format("Run \"cairn start {0}\" and \"cairn wait {0}\", or add --force to drop them.", name));
+std::vector<Group> own_groups(const Deployment& deployment, const std::string& name) {
+  const FlowNames names(name);
+  std::vector<Group> groups;
+  for (const Group& group : load_groups(deployment)) {
+    if (group.name == names.extract || group.name == names.replicat) {
+      groups.push_back(group);
+    } else if (group.trail == names.trail) {
+      throw Error(kWrongState, fmt::format("{} uses the flow's trail too", group.title()), "",
+                  fmt::format("First run, in the shell: DELETE {} {}", kind_keyword(group.kind), group.name));
     }
   }
+  return groups;
+}
+
+void require_drained(const Deployment& deployment, const std::string& name, const Group& group) {
+  if (running_pid(deployment, group.name)) {
+    throw Error(kWrongState, fmt::format("flow {} is running", name), "",
+                fmt::format("Run \"cairn wait {0}\" and \"cairn stop {0}\" first, or add --force.", name));
+  }
+  if (group.kind != GroupKind::replicat) return;
+  const std::uint64_t captured = trail_named(deployment, group.trail).mark().last_transaction;
+  const std::uint64_t applied = read_status(deployment, group.name).last.transaction;
+  const bool loading = !pending_loads(deployment, group).empty();
+  if (applied >= captured && !loading) return;
+  throw Error(kWrongState,
+              fmt::format("flow {} has not applied {}", name, loading ? "its load" : counted(captured - applied, "transaction")),
+              "", fmt::format("Run \"cairn start {0}\" and \"cairn wait {0}\", or add --force to drop the rest.", name));
 }
 
 }  // namespace
 
 std::string parse_flow_name(const std::string& written) {
   std::string name = parse_group_name(written);
-  if (name.size() + 3 > kMaxNameLength) {
-    throw Error(kUsage, "the flow's name is too long", "", fmt::format("Use up to {} characters.", kMaxNameLength - 3));
+  const std::size_t most = kMaxNameLength - FlowNames(flow_back("")).extract.size();
+  if (name.size() > most) {
+    throw Error(kUsage, "the flow's name is too long", "", fmt::format("Use up to {} characters.", most));
   }
   return name;
 }
@@ -161,48 +108,62 @@ std::vector<Flow> load_flows(const Deployment& deployment) {
         continue;
       }
       flows.push_back(
-          {Names(replicat.trail).replicat == replicat.name ? replicat.trail : replicat.name, extract, replicat});
+          {FlowNames(replicat.trail).replicat == replicat.name ? replicat.trail : replicat.name, extract, replicat});
     }
   }
   return flows;
 }
 
 Flow load_flow(const Deployment& deployment, const std::string& name) {
+  const auto cutover = find_cutover(deployment, name);
+  const std::string current = cutover && cutover->writer == kTarget ? flow_back(name) : name;
   for (const Flow& flow : load_flows(deployment)) {
-    if (flow.name == name || flow.replicat.name == name) return flow;
+    if (flow.name == current || flow.replicat.name == current) return flow;
   }
-  throw no_such_flow(deployment, name);
+  if (!cutover) throw no_such_flow(deployment, name);
+  const FlowNames names(name);
+  return {name, {names.extract, GroupKind::extract}, {names.replicat, GroupKind::replicat}, true};
 }
 
-std::optional<std::size_t> create_flow(const Deployment& deployment, const FlowRequest& request) {
+FlowEnds flow_ends(const Deployment& deployment, const Flow& flow) {
+  Parameters capture = read_parameters(deployment, flow.extract);
+  Parameters apply = read_parameters(deployment, flow.replicat);
+  const CredentialStore store(deployment);
+  return {store.find(*capture.login), store.find(*apply.login), std::move(capture), std::move(apply)};
+}
+
+void require_live(const Flow& flow) {
+  if (!flow.ended) return;
+  throw Error(kWrongState, fmt::format("flow {} has ended with its cutover", flow.name), "",
+              "What is left of it goes with: cairn remove " + flow.name);
+}
+
+Survey check_flow(const Deployment& deployment, const FlowRequest& request) {
+  const FlowNames names(request.name);
+  return survey({.ends = {request.source, request.target, parsed(names.extract, extract_parameters(request)),
+                          parsed(names.replicat, replicat_parameters(request))},
+                 .load = request.load,
+                 .home = deployment.home()});
+}
+
+std::optional<Survey> create_flow(const Deployment& deployment, const FlowRequest& request) {
   if (exists_already(deployment, request)) return std::nullopt;
-  const Names names(request.name);
-  if (has_parts(deployment, names) || CredentialStore(deployment).has(names.target) ||
+  const FlowNames names(request.name);
+  if (has_parts(deployment, request.name) || CredentialStore(deployment).has(names.target) ||
       trail_named(deployment, names.trail).exists()) {
     throw Error(kAlreadyExists, fmt::format("parts of a flow {} exist already", request.name),
                 "An earlier start was interrupted, or the shell has used one of its names.",
                 fmt::format("Choose another name, or run: cairn remove {} --force", request.name));
   }
-  const auto source = open_source(request.source);
-  const auto target = open_target(request.target);
-  if (source->instance() == target->instance()) {
-    throw Error(kUsage, "the source and the target are the same database", "", "Correct one of the two addresses.");
-  }
-  source->check_capture();
-  target->check_apply();
-  check_tables(request, *source, *target);
-
+  Survey found = check_flow(deployment, request);
+  found.findings.throw_obstacles("flow " + request.name);
   try {
-    CredentialStore store(deployment);
-    store.put({names.source, request.source});
-    store.put({names.target, request.target});
-    replace_file(deployment.parameter_file(names.extract), extract_parameters(request));
-    replace_file(deployment.parameter_file(names.replicat), replicat_parameters(request));
-    const std::size_t tables = register_extract(deployment, names.extract, names.source);
-    add_extract(deployment, names.extract, false);
-    add_trail(deployment, names.trail, names.extract, std::nullopt);
-    add_replicat(deployment, names.replicat, names.trail, std::nullopt);
-    return tables;
+    write_flow_files(deployment, request);
+    // Without its Replicat the flow is not whole, so an interruption cannot leave one that lacks its load.
+    assemble_flow(deployment, request.name, [&] {
+      if (request.load) request_load(trail_named(deployment, names.trail), names.replicat, request.target, found, *request.load);
+    });
+    return found;
   } catch (const std::exception&) {
     remove_flow(deployment, request.name, true);
     throw;
@@ -210,23 +171,61 @@ std::optional<std::size_t> create_flow(const Deployment& deployment, const FlowR
 }
 
 void remove_flow(const Deployment& deployment, const std::string& name, bool force) {
-  const Names names(name);
-  if (!has_parts(deployment, names)) throw no_such_flow(deployment, name);
-  std::vector<Group> groups;
-  for (const Group& group : load_groups(deployment)) {
-    if (group.name == names.extract || group.name == names.replicat) {
-      groups.push_back(group);
-    } else if (group.trail == names.trail) {
-      throw Error(kWrongState, fmt::format("{} uses the flow's trail too", group.title()), "",
-                  fmt::format("First run, in the shell: DELETE {} {}", kind_keyword(group.kind), group.name));
-    }
+  if (!has_parts(deployment, name)) throw no_such_flow(deployment, name);
+  for (const Group& group : own_groups(deployment, name)) {
+    if (!force) require_drained(deployment, name, group);
+    if (group.kind != GroupKind::replicat || pending_loads(deployment, group).empty()) continue;
+    log::warning("the load was not finished: the target's tables may lack rows, indexes and constraints. "
+                 "Drop them before you load again.");
   }
-  if (!force) require_drained(deployment, name, groups);
-  stop_groups(deployment, groups);
+  dismantle_flow(deployment, name, force);
+  erase_flow_files(deployment, name);
+}
 
-  unregister_extract(deployment, names.extract, force);
-  for (const Group& group : groups) delete_group(deployment, group, force);
+void write_flow_files(const Deployment& deployment, const FlowRequest& request) {
+  const FlowNames names(request.name);
+  CredentialStore store(deployment);
+  store.put({names.source, request.source});
+  store.put({names.target, request.target});
+  replace_file(deployment.parameter_file(names.extract), extract_parameters(request));
+  replace_file(deployment.parameter_file(names.replicat), replicat_parameters(request));
+}
+
+void assemble_flow(const Deployment& deployment, const std::string& name, const std::function<void()>& before_replicat) {
+  const FlowNames names(name);
+  register_extract(deployment, names.extract, names.source);
+  add_extract(deployment, names.extract, false);
+  add_trail(deployment, names.trail, names.extract, std::nullopt);
+  if (before_replicat) before_replicat();
+  add_replicat(deployment, names.replicat, names.trail, std::nullopt);
+}
+
+// One database is cleaned even if the other is gone.
+void dismantle_flow(const Deployment& deployment, const std::string& name, bool force) {
+  const FlowNames names(name);
+  const auto groups = own_groups(deployment, name);
+  stop_groups(deployment, groups);
+  std::optional<Error> failure;
+  const auto clean = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      failure = failure.value_or(error);
+    }
+  };
+  clean([&] { unregister_extract(deployment, names.extract, force); });
+  for (const Group& group : groups) {
+    if (group.kind == GroupKind::replicat || !failure) clean([&] { delete_group(deployment, group, force); });
+  }
+  if (failure) {
+    failure->hint += "\nThe other database has been cleaned. If this one is gone for good, remove the flow with --force.";
+    throw Error(*failure);
+  }
   trail_named(deployment, names.trail).destroy();
+}
+
+void erase_flow_files(const Deployment& deployment, const std::string& name) {
+  const FlowNames names(name);
   for (const std::string& group : {names.extract, names.replicat}) {
     remove(deployment.parameter_file(group));
     remove(deployment.report_file(group));
@@ -234,6 +233,14 @@ void remove_flow(const Deployment& deployment, const std::string& name, bool for
   CredentialStore store(deployment);
   store.remove(names.target);
   store.remove(names.source);
+}
+
+void require_own_trail(const Deployment& deployment, const std::string& name) { own_groups(deployment, name); }
+
+bool has_parts(const Deployment& deployment, const std::string& name) {
+  const FlowNames names(name);
+  return find_group(deployment, names.extract) || find_group(deployment, names.replicat) ||
+         find_registration(deployment, names.extract) || CredentialStore(deployment).has(names.source);
 }
 
 }  // namespace cairn::admin

@@ -1,6 +1,7 @@
 #include "tools/admin/health.h"
 
 #include "tools/admin/groups.h"
+#include "tools/admin/loads.h"
 #include "trail/reader.h"
 
 namespace cairn::admin {
@@ -32,6 +33,18 @@ GroupHealth group_health(const Deployment& deployment, const Group& group, bool 
         health.status.connected ? health.status.capture_lag : seconds_since(health.status.checkpointed);
   }
   return health;
+}
+
+std::optional<double> LoadHealth::seconds_left() const {
+  if (progress.indexing || progress.bytes_per_second <= 0) return std::nullopt;
+  return static_cast<double>(progress.total_bytes - progress.bytes) / progress.bytes_per_second;
+}
+
+std::optional<LoadHealth> load_health(const Deployment& deployment, const Flow& flow) {
+  const auto loads = pending_loads(deployment, flow.replicat);
+  if (loads.empty()) return std::nullopt;
+  return LoadHealth{loads.front().request.tables.size(), read_status(deployment, flow.replicat.name).load.value_or(LoadProgress{}),
+                    read_status(deployment, flow.extract.name).load_problem};
 }
 
 SourceHealth source_health(const Deployment& deployment, const Group& extract) {

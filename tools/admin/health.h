@@ -20,6 +20,17 @@ struct GroupHealth {
 
 GroupHealth group_health(const Deployment& deployment, const Group& group, bool with_tables = false);
 
+struct LoadHealth {
+  std::size_t tables = 0;
+  LoadProgress progress;
+  std::optional<Problem> problem;  // why Extract sends nothing
+
+  std::optional<double> seconds_left() const;  // for the rows
+};
+
+// Nothing unless the flow awaits a load.
+std::optional<LoadHealth> load_health(const Deployment& deployment, const Flow& flow);
+
 struct SourceHealth {
   extract::SlotState slot;
   Coverage coverage;

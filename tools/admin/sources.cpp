@@ -9,6 +9,7 @@
 #include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/random.h"
+#include "common/text.h"
 #include "tools/admin/processes.h"
 
 namespace cairn::admin {
@@ -17,7 +18,7 @@ namespace {
 using extract::SourceSetup;
 using extract::SourceTable;
 
-constexpr std::size_t kTablesListed = 20;
+
 
 // The random part keeps deployments apart.
 std::string new_slot_name(std::string extract) {
@@ -59,7 +60,8 @@ CapturedTable as_captured(const SourceTable& table) {
   return captured;
 }
 
-// Records the tables as they are now. What is known of their first names stays.
+}  // namespace
+
 void record_tables(const Deployment& deployment, const std::string& extract, const std::vector<SourceTable>& tables) {
   Registration registration = load_registration(deployment, extract);
   for (const SourceTable& table : tables) {
@@ -72,8 +74,6 @@ void record_tables(const Deployment& deployment, const std::string& extract, con
   }
   save_registration(deployment, extract, registration);
 }
-
-}  // namespace
 
 std::unique_ptr<SourceSetup> open_source(const Endpoint& endpoint) {
   return extract::source_engine(endpoint).open_setup(endpoint);
@@ -90,9 +90,10 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   }
   unregister_extract(deployment, extract, false);  // what an interrupted attempt left
   const auto source = open_source(deployment, login);
-  source->check_capture();
+  
   const auto wanted = wanted_tables(deployment, extract, *source);
   const auto tables = logged_ids(wanted);
+  if (const auto obstacles = source->obstacles(tables, true); !obstacles.empty()) throw Error(obstacles.front());
 
   // Saved first, so that the slot is never without a record that leads to it.
   Registration registration{login, new_slot_name(extract)};
@@ -152,13 +153,13 @@ Coverage check_coverage(const Deployment& deployment, const std::string& extract
 
 std::vector<Error> coverage_errors(const std::string& extract, const Coverage& coverage) {
   std::vector<Error> errors;
+  const std::string flow = extract.ends_with("_ex") ? extract.substr(0, extract.size() - 3) : "REPLICAT";
   if (!coverage.uncaptured.empty()) {
     errors.emplace_back(
         kNotCaptured,
         fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(coverage.uncaptured))),
         "A table that is created after its flow matches it, but does not join it by itself.",
-        fmt::format("While nothing writes to it, copy the table to the target; then, in the shell after DBLOGIN to the "
-                    "source, run ADD TRANDATA {0}. Or leave it out with TABLEEXCLUDE {0} in the Extract's parameters.",
+        fmt::format("Add it with: cairn reload {0} {1}\nOr leave it out with TABLEEXCLUDE {1} in the Extract's parameters.", flow,
                     coverage.uncaptured.front().def.name.text()));
   }
   for (const auto& [table, column] : coverage.replaced_columns) {
@@ -166,9 +167,7 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
         kNotCaptured,
         fmt::format("column {} of {} has been replaced by another of that name", display_name(column), table.text()),
         "Schema changes are not replicated, so the target may still hold the old column's values.",
-        fmt::format(
-            "Make the column equal on the target; then, in the shell after DBLOGIN to the source, run ADD TRANDATA {}.",
-            table.text()));
+        fmt::format("Give the target's column the same type, then run: cairn reload {} {}", flow, table.text()));
   }
   return errors;
 }
@@ -184,8 +183,7 @@ void capture_new_tables(const Deployment& deployment, const std::string& extract
                list_tables(names_of(tables)));
 }
 
-std::vector<SourceTable> matching_tables(SourceSetup& source, const NamePattern& pattern) {
-  auto tables = source.tables();
+std::vector<SourceTable> matching_tables(std::vector<SourceTable> tables, const NamePattern& pattern) {
   std::vector<std::string> names;
   names.reserve(tables.size());
   for (const SourceTable& table : tables) names.push_back(table.def.name.text());
@@ -200,7 +198,7 @@ std::vector<SourceTable> matching_tables(SourceSetup& source, const NamePattern&
 std::size_t add_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern,
                          bool all_columns) {
   const auto source = open_source(deployment, login);
-  const auto matching = matching_tables(*source, pattern);
+  const auto matching = matching_tables(source->tables(), pattern);
   const auto tables = logged_ids(matching);
   source->add_trandata(tables, all_columns);
   for (const std::string& extract : deployment.defined_names("registration")) {
@@ -214,16 +212,16 @@ std::size_t add_trandata(const Deployment& deployment, const Alias& login, const
 
 std::size_t delete_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern) {
   const auto source = open_source(deployment, login);
-  const auto tables = logged_ids(matching_tables(*source, pattern));
+  const auto tables = logged_ids(matching_tables(source->tables(), pattern));
   source->remove_trandata(tables);
   return tables.size();
 }
 
 std::string list_tables(const std::vector<TableName>& tables) {
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(tables.size(), kTablesListed); ++i) names.push_back(tables[i].text());
-  const std::size_t more = tables.size() - names.size();
-  return fmt::format("{}{}", fmt::join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+  names.reserve(tables.size());
+  for (const TableName& table : tables) names.push_back(table.text());
+  return listed(names);
 }
 
 }  // namespace cairn::admin

@@ -33,8 +33,12 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
 void capture_new_tables(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source,
                         const NamePattern* only = nullptr);
 
+// Records the tables as they are now. What is known of their first names stays.
+void record_tables(const Deployment& deployment, const std::string& extract,
+                   const std::vector<extract::SourceTable>& tables);
+
 // Throws if there are none.
-std::vector<extract::SourceTable> matching_tables(extract::SourceSetup& source, const NamePattern& pattern);
+std::vector<extract::SourceTable> matching_tables(std::vector<extract::SourceTable> tables, const NamePattern& pattern);
 // Also adds the tables to every Extract on this source that wants them. Returns their number.
 std::size_t add_trandata(const Deployment& deployment, const Alias& login, const NamePattern& pattern,
                          bool all_columns);

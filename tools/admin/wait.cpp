@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/health.h"
+#include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
 
 namespace cairn::admin {
@@ -14,11 +14,26 @@ using namespace std::chrono_literals;
 
 class Waiter {
  public:
-  Waiter(const Deployment& deployment, const Flow& flow, std::optional<double> timeout_seconds)
-      : deployment_(deployment), flow_(flow), timeout_seconds_(timeout_seconds) {}
-
-  Csn run() {
+  Waiter(const Deployment& deployment, const Flow& flow, const Patience& patience)
+      : deployment_(deployment), flow_(flow), patience_(patience) {
     look();
+  }
+
+  void await_loads() {
+    for (const trail::PendingLoad& pending : pending_loads(deployment_, flow_.replicat)) {
+      while (!pending.load.is_done_by(replicat_.durable_transaction)) {
+        const auto& problem = extract_.load_problem;
+        if (problem && !problem->transient) {
+          throw Error({problem->code}, "the load cannot go on: " + problem->message, problem->detail, problem->hint);
+        }
+        pause(extract_.problem ? describe(flow_.extract, extract_, "")
+              : problem        ? fmt::format("The load waits: {}. {}", problem->message, problem->detail)
+                               : describe(flow_.replicat, replicat_, "is loading"));
+      }
+    }
+  }
+
+  Csn await_source() {
     std::unique_ptr<extract::SourceSetup> source;
     Csn goal{};
     while (!source) {
@@ -40,16 +55,16 @@ class Waiter {
           flow_.extract, extract_,
           fmt::format("has captured up to CSN {} of {}", format_csn(extract_.captured_through), format_csn(goal))));
     }
-    const std::uint64_t last = extract_.last.transaction;
-    while (!replicat_.connected || replicat_.durable_transaction < last) {
+    await_replicat(extract_.last.transaction, true);
+    if (const auto errors = coverage_errors(flow_.extract.name, coverage); !errors.empty()) throw Error(errors.front());
+    return goal;
+  }
+
+  void await_replicat(std::uint64_t last, bool durable) {
+    while (!replicat_.connected || (durable ? replicat_.durable_transaction : replicat_.last.transaction) < last) {
       pause(describe(flow_.replicat, replicat_,
                      fmt::format("has applied up to transaction {} of {}", replicat_.last.transaction, last)));
     }
-    if (!coverage.not_in_log.empty()) {
-      log::warning("unlogged tables cannot be replicated: {}", list_tables(coverage.not_in_log));
-    }
-    if (const auto errors = coverage_errors(flow_.extract.name, coverage); !errors.empty()) throw Error(errors.front());
-    return goal;
   }
 
  private:
@@ -75,17 +90,19 @@ class Waiter {
   // Short at first, since most waits are; longer later, to leave the processor to the flow.
   void pause(const std::string& reason) {
     const std::chrono::duration<double> waited = SteadyClock::now() - began_;
-    if (timeout_seconds_ && waited.count() >= *timeout_seconds_) {
-      throw Error(kTimedOut, fmt::format("flow {} did not catch up within {} s", flow_.name, *timeout_seconds_), reason,
-                  fmt::format("Wait longer, or watch it with: cairn status {} --watch", flow_.name));
+    if (patience_.stop.stop_requested() || (patience_.seconds && waited.count() >= *patience_.seconds)) {
+      throw Error(kTimedOut,
+                  fmt::format("flow {} did not catch up within {:.3g} s", flow_.name, patience_.seconds.value_or(waited.count())),
+                  reason, fmt::format("Wait longer, or watch it with: cairn status {} --watch", flow_.name));
     }
+    if (patience_.meanwhile) patience_.meanwhile();
     std::this_thread::sleep_for(std::clamp<std::chrono::duration<double>>(waited / 50, 1ms, 50ms));
     look();
   }
 
   const Deployment& deployment_;
   const Flow& flow_;
-  std::optional<double> timeout_seconds_;
+  const Patience& patience_;
   SteadyClock::time_point began_ = SteadyClock::now();
   ProcessStatus extract_;
   ProcessStatus replicat_;
@@ -93,8 +110,19 @@ class Waiter {
 
 }  // namespace
 
-Csn wait_for_flow(const Deployment& deployment, const Flow& flow, std::optional<double> timeout_seconds) {
-  return Waiter(deployment, flow, timeout_seconds).run();
+void wait_for_loads(const Deployment& deployment, const Flow& flow, const Patience& patience) {
+  Waiter(deployment, flow, patience).await_loads();
+}
+
+Csn wait_for_flow(const Deployment& deployment, const Flow& flow, const Patience& patience) {
+  Waiter waiter(deployment, flow, patience);
+  waiter.await_loads();
+  return waiter.await_source();
+}
+
+void wait_for_transaction(const Deployment& deployment, const Flow& flow, std::uint64_t transaction,
+                          const Patience& patience) {
+  Waiter(deployment, flow, patience).await_replicat(transaction, false);
 }
 
 }  // namespace cairn::admin

@@ -11,12 +11,10 @@
 #include "tools/admin/groups.h"
 
 namespace cairn::bench {
-namespace {
-
 using namespace std::chrono_literals;
 using sandbox::Database;
 
-sandbox::Cluster::Settings settings(bool is_source) {
+sandbox::Cluster::Settings server_settings(bool is_source) {
   return {{"shared_buffers", "2GB"},
           {"max_wal_size", "8GB"},
           {"checkpoint_timeout", "1h"},
@@ -27,9 +25,7 @@ sandbox::Cluster::Settings settings(bool is_source) {
           {"wal_retrieve_retry_interval", "1ms"}};
 }
 
-}  // namespace
-
-Arena::Arena() : sources_(settings(true)), targets_(settings(false)), source_(sources_.create_database("bench")) {}
+Arena::Arena() : sources_(server_settings(true)), targets_(server_settings(false)), source_(sources_.create_database("bench")) {}
 
 void Arena::freeze_target() {
   source_.sql("create table marker (id int primary key); create extension pg_prewarm");
@@ -96,8 +92,7 @@ std::uint64_t Flow::fill_trail() const {
   return admin::trail_named(home_.deployment(), "bench").bytes();
 }
 
-Usage Flow::usage(const std::string& suffix) const {
-  const int pid = status(suffix).pid;
+Usage usage_of(int pid) {
   clockid_t clock{};
   timespec used{};
   if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)

@@ -6,6 +6,8 @@
 
 namespace cairn::bench {
 
+sandbox::Cluster::Settings server_settings(bool is_source);
+
 // Two clusters, and a source database with a pristine copy on the target's side.
 class Arena {
  public:
@@ -52,6 +54,8 @@ struct Usage {
   std::uint64_t peak_bytes = 0;
 };
 
+Usage usage_of(int pid);
+
 class Flow {
  public:
   // `port` replaces the target's own, and `parameters` are added to the Replicat's.
@@ -62,7 +66,7 @@ class Flow {
   // Runs Extract alone until it has all. Returns the trail's size.
   std::uint64_t fill_trail() const;
   ProcessStatus status(const std::string& suffix) const { return home_.status("bench_" + suffix); }
-  Usage usage(const std::string& suffix) const;
+  Usage usage(const std::string& suffix) const { return usage_of(status(suffix).pid); }
   void drop() const;
 
  private:

@@ -10,5 +10,7 @@ void catch_up(const Workload& workload, double scale);
 void latency(double scale);
 void distance(double scale);
 void memory(double scale);
+void load(double scale);
+void cutover(double scale);
 
 }  // namespace cairn::bench

@@ -11,69 +11,12 @@
 #include "tools/admin/flows.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/wait.h"
+#include "tools/cli/options.h"
 #include "tools/cli/status.h"
 #include "tools/shell/prompt.h"
 
 namespace cairn::cli {
 namespace {
-
-struct Options {
-  std::string home;
-  std::string name;
-  std::string source;
-  std::string target;
-  std::vector<std::string> tables;
-  std::vector<std::string> excluded;
-  std::optional<unsigned> workers;
-  std::optional<double> timeout;
-  std::vector<std::string> commands;
-  std::string file;
-  bool no_load = false;
-  bool foreground = false;
-  bool json = false;
-  bool watch = false;
-  bool force = false;
-};
-
-admin::FlowRequest flow_request(const Options& options) {
-  admin::FlowRequest request{admin::parse_flow_name(options.name)};
-  if (options.target.empty()) throw Error(kUsage, "the target is missing", "", "Run: cairn start NAME SOURCE TARGET");
-  if (!options.no_load) {
-    throw Error(kUsage, "this version of Cairn does not copy existing rows", "",
-                "While the source is quiet, copy it (pg_dump SOURCE | psql TARGET), then add --no-load.");
-  }
-  request.source = parse_endpoint(options.source);
-  request.target = parse_endpoint(options.target);
-  for (const auto& pattern : options.tables) request.tables.included.push_back(NamePattern::parse_loosely(pattern));
-  for (const auto& pattern : options.excluded) request.tables.excluded.push_back(NamePattern::parse_loosely(pattern));
-  request.workers = options.workers;
-  return request;
-}
-
-int start(const Deployment& deployment, const Options& options) {
-  const auto request = options.source.empty() ? std::nullopt : std::optional(flow_request(options));
-  if (!request && (!options.tables.empty() || !options.excluded.empty() || options.workers)) {
-    throw Error(kUsage, "--tables, --exclude and --workers are for a new flow", "",
-                "To change a flow, edit its files in dirprm/, then stop and start it.");
-  }
-  const std::string name = parse_group_name(options.name);
-  std::optional<File> lock = deployment.lock();
-  const auto tables = request ? admin::create_flow(deployment, *request) : std::nullopt;
-  const admin::Flow flow = admin::load_flow(deployment, name);
-  if (options.foreground) {
-    lock.reset();
-    return admin::run_in_foreground(deployment, flow.groups()) ? 0 : 1;
-  }
-  try {
-    const bool started = !admin::start_groups(deployment, flow.groups()).empty();
-    fmt::print("Flow {} is running{}{}.\n", name, started ? "" : " already",
-               tables ? ", with " + counted(*tables, "table") : "");
-  } catch (const Error&) {
-    if (tables) admin::remove_flow(deployment, name, true);
-    throw;
-  }
-  return 0;
-}
 
 int status(const Deployment& deployment, const Options& options) {
   const std::string name = options.name.empty() ? "" : parse_group_name(options.name);
@@ -89,8 +32,11 @@ int status(const Deployment& deployment, const Options& options) {
 
 int wait(const Deployment& deployment, const Options& options) {
   const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
-  fmt::print("Flow {} has caught up to CSN {}.\n", flow.name,
-             format_csn(admin::wait_for_flow(deployment, flow, options.timeout)));
+  if (flow.ended) {
+    fmt::print("Flow {} has ended with its cutover.\n", flow.name);
+    return 0;
+  }
+  fmt::print("Flow {} has caught up to CSN {}.\n", flow.name, format_csn(admin::wait_for_flow(deployment, flow, {options.timeout})));
   return 0;
 }
 
@@ -102,13 +48,7 @@ int stop(const Deployment& deployment, const Options& options) {
   return 0;
 }
 
-int remove(const Deployment& deployment, const Options& options) {
-  const std::string name = parse_group_name(options.name);
-  const File lock = deployment.lock();
-  admin::remove_flow(deployment, name, options.force);
-  fmt::print("Flow {} is removed.\n", name);
-  return 0;
-}
+
 
 int shell(const Deployment& deployment, const Options& options) {
   shell::Shell shell(deployment);
@@ -132,14 +72,52 @@ void hide_passwords(int argc, char** argv) {
   }
 }
 
+void add_patterns(CLI::App* command, const char* name, std::vector<std::string>& patterns, const char* summary) {
+  command->add_option(name, patterns, summary)->type_name("PATTERN")->allow_extra_args(false);
+}
+
+void add_effort(CLI::App* command, Options& options, const char* workers) {
+  command->add_option("--workers", options.workers, workers)->check(CLI::Range(1U, kMaxWorkers));
+  command->add_option("--rate", options.rate, "Most bytes of tables to read in a second, such as 50MB (default: no limit)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::uint64_t{1} << 16, std::uint64_t{1} << 40).description(""))
+      ->type_name("SIZE");
+}
+
+void add_load(CLI::App* command, Options& options) {
+  command->add_flag("--replace", options.replace, "Delete the rows that are found in the target's tables");
+  command->add_option("--owner", options.owner, "Give all that is created to this role, without the source's grants")->type_name("ROLE");
+}
+
+void add_flow(CLI::App* command, Options& options, bool required) {
+  command->add_option("source", options.source, "postgresql://USER@HOST:PORT/DATABASE, or a libpq connection string")->required(required);
+  command->add_option("target", options.target, "The same, for the target")->required(required);
+  add_patterns(command, "--tables", options.tables, "Tables to replicate, such as 'shop.*' (repeatable; default: all)");
+  add_patterns(command, "--exclude", options.excluded, "Tables to leave out (repeatable)");
+  add_effort(command, options, "Connections that load, and that apply, at once (default: 4)");
+  add_load(command, options);
+  command->add_flag("--no-load", options.no_load, "The target equals the source already, and the source is quiet")
+      ->excludes("--replace", "--owner", "--rate");
+}
+
+void add_switch(CLI::App* command, admin::SwitchOptions& options) {
+  command->add_flag("--dry-run", options.dry_run, "Check and time it, and change nothing");
+  command->add_option("--max-pause", options.max_pause_seconds, "Give up and lift the fence after this long (default: 60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 1e6).description(""));
+  command->add_option("--spare", options.spared, "Let this role, which does not write, stay connected (repeatable)")
+      ->type_name("ROLE")
+      ->allow_extra_args(false);
+}
+
 int main(int argc, char** argv) {
-  CLI::App app("Cairn replicates a database's changes through a trail, exactly once.", "cairn");
+  CLI::App app("Cairn migrates and replicates a live database through a trail, exactly once.", "cairn");
   Options options;
-  int (*chosen)(const Deployment&, const Options&) = nullptr;
-  const auto command = [&](const char* name, const char* summary, decltype(chosen) handler) {
+  Command* chosen = nullptr;
+  const auto command = [&](const char* name, const char* summary, Command* handler) {
     return app.add_subcommand(name, summary)->callback([&chosen, handler] { chosen = handler; });
   };
-  const auto flow_command = [&](const char* name, const char* summary, decltype(chosen) handler) {
+  const auto flow_command = [&](const char* name, const char* summary, Command* handler) {
     CLI::App* added = command(name, summary, handler);
     added->add_option("name", options.name, "The flow's name")->required(handler != status);
     return added;
@@ -148,21 +126,33 @@ int main(int argc, char** argv) {
   app.add_option("--home", options.home, "The deployment (default: CAIRN_HOME, else $XDG_STATE_HOME/cairn)")
       ->type_name("DIR");
 
-  CLI::App* starting = flow_command("start", "Create a flow and start it, or start it again", start);
-  starting->add_option("source", options.source, "postgresql://USER@HOST:PORT/DATABASE, or a libpq connection string");
-  starting->add_option("target", options.target, "The same, for the target");
-  starting->add_flag("--no-load", options.no_load, "The target equals the source already, and the source is quiet");
-  starting->add_option("--tables", options.tables, "Tables to replicate, such as 'shop.*' (repeatable; default: all)")
-      ->type_name("PATTERN")
-      ->allow_extra_args(false);
-  starting->add_option("--exclude", options.excluded, "Tables to leave out (repeatable)")
-      ->type_name("PATTERN")
-      ->allow_extra_args(false);
-  starting->add_option("--workers", options.workers, "Target connections that apply at once (default: 4)")
-      ->check(CLI::Range(1U, kMaxWorkers));
+  add_flow(command("check", "List what stands in a flow's way, and what it would not carry", check), options, true);
+
+  CLI::App* starting = flow_command("start", "Create a flow: copy schema and rows, then follow changes. Or start it again", start);
+  add_flow(starting, options, false);
   starting->add_flag("--foreground", options.foreground, "Stay until a signal or an abend, for systemd and containers");
 
-  CLI::App* showing = flow_command("status", "Show state, lag, rates and errors", status);
+  CLI::App* verifying = flow_command("verify", "Compare source and target exactly, while writes go on", verify);
+  verifying->add_flag("--repair", options.repair, "Mend the rows that differ");
+  verifying->add_flag("--counts", options.counts, "Compare only the numbers of rows")->excludes("--repair");
+  verifying->add_flag("--json", options.json, "Print one JSON object");
+  add_patterns(verifying, "--tables", options.tables, "Tables to compare (repeatable; default: all)");
+  add_effort(verifying, options, "Connections that read each database at once (default: 4)");
+
+  CLI::App* cutting = flow_command("cutover", "Fence the source, drain the flow, and open the target for writes", cutover);
+  cutting->add_flag("--reverse", options.switching.reverse, "Run a flow back to the source, so that rollback loses nothing");
+  add_switch(cutting, options.switching);
+
+  CLI::App* returning = flow_command("rollback", "Move the writer back to the source, or undo an interrupted cutover", rollback);
+  add_switch(returning, options.switching);
+  returning->add_flag("--force", options.force, "Only lift the source's fence, even if it lacks the target's writes")->excludes("--dry-run");
+
+  CLI::App* reloading = flow_command("reload", "Copy tables again, or add them to a flow", reload);
+  reloading->add_option("table", options.tables, "Tables, such as orders or 'shop.*'")->required();
+  add_effort(reloading, options, "Connections that load at once (default: 4)");
+  add_load(reloading, options);
+
+  CLI::App* showing = flow_command("status", "Show state, lag, rates, load progress and errors", status);
   showing->add_flag("--json", options.json, "Print one JSON object");
   showing->add_flag("--watch", options.watch, "Print it again every second");
   flow_command("wait", "Wait until the target has all that the source has committed", wait)
@@ -172,6 +162,9 @@ int main(int argc, char** argv) {
   flow_command("stop", "Stop a flow; the source keeps its log meanwhile", stop);
   flow_command("remove", "Remove a flow and all it put in either database, never your data", remove)
       ->add_flag("--force", options.force, "Stop it first, drop unapplied changes, and go on without a lost database");
+
+  flow_command("snapshot", "Hold a snapshot of a flow's or an Extract's source, to load by your own means", snapshot)
+      ->add_option("command", options.commands, "After --, run this with CAIRN_SNAPSHOT and CAIRN_CSN set");
 
   CLI::App* scripting = command("shell", "Open the admin shell, or run its commands", shell);
   scripting->add_option("-c,--command", options.commands, "Run this command (repeatable)")->allow_extra_args(false);

@@ -8,8 +8,8 @@
 #include <cmath>
 
 #include "common/text.h"
+#include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
-#include "tools/admin/health.h"
 
 namespace cairn::cli {
 namespace {
@@ -23,6 +23,7 @@ struct Pipeline {
   std::vector<GroupHealth> groups;
   std::optional<admin::SourceHealth> source;
   std::uint64_t trail_bytes = 0;
+  std::vector<std::pair<std::string, admin::LoadHealth>> loads;  // by Replicat
 };
 
 std::vector<Pipeline> gather(const Deployment& deployment, const std::string& flow) {
@@ -35,14 +36,30 @@ std::vector<Pipeline> gather(const Deployment& deployment, const std::string& fl
     }
     if (group.kind == GroupKind::extract) pipeline->source = admin::source_health(deployment, group);
     pipeline->groups.push_back(admin::group_health(deployment, group));
+    if (group.kind != GroupKind::replicat) continue;
+    const auto load = admin::load_health(deployment, {{}, pipeline->groups.front().group, group});
+    if (load) pipeline->loads.emplace_back(group.name, *load);
   }
   return pipelines;
 }
 
-std::string format_lag(double seconds) {
-  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
-  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
-  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+std::vector<std::pair<std::string, admin::CutoverRecord>> cutovers(const Deployment& deployment, const std::string& flow) {
+  std::vector<std::pair<std::string, admin::CutoverRecord>> found;
+  for (const std::string& name : admin::flows_cut_over(deployment)) {
+    const auto record = flow.empty() || flow == name ? admin::find_cutover(deployment, name) : std::nullopt;
+    if (record) found.emplace_back(name, *record);
+  }
+  return found;
+}
+
+std::string cutover_line(const std::string& flow, admin::CutoverRecord record) {
+  if (record.switching || record.fence(record.writer)) {
+    return fmt::format("Flow {0} is being switched, or that was interrupted: both databases may be fenced.\n"
+                       "If it was, run \"cairn cutover {0}\" or \"cairn rollback {0}\".\n", flow);
+  }
+  const admin::Side idle = other(record.writer);
+  return fmt::format("Flow {} is {}: the {} takes the writes{}.\n", flow, record.writer == admin::kTarget ? "cut over" : "rolled back",
+                     side_name(record.writer), record.fence(idle) ? fmt::format(", and the {} is fenced", side_name(idle)) : "");
 }
 
 std::string indented(const std::string& text) { return "    " + boost::replace_all_copy(text, "\n", "\n    ") + '\n'; }
@@ -56,7 +73,7 @@ std::string group_lines(const GroupHealth& health, std::size_t name_width, bool 
   std::string text = fmt::format(
       "  {:<9}{:<{}}  {}  lag {:<8} {:>9} rows/s  {:>11} rows", kind_title(health.group.kind), health.group.name,
       name_width, fmt::format(colour ? fmt::fg(shade) : fmt::text_style{}, "{}", state_name(status.state)),
-      format_lag(health.lag_seconds), with_commas(std::llround(status.rows_per_second)), with_commas(status.rows));
+      format_seconds(health.lag_seconds), with_commas(std::llround(status.rows_per_second)), with_commas(status.rows));
   if (health.waiting_transactions > 0)
     text += fmt::format("  ({} to go)", counted(health.waiting_transactions, "transaction"));
   text += '\n';
@@ -74,7 +91,7 @@ std::string source_lines(const Pipeline& pipeline) {
     text += indented(error.render());
   }
   if (!source.coverage.not_in_log.empty()) {
-    text += indented("Unlogged, so not replicated: " + admin::list_tables(source.coverage.not_in_log));
+    text += indented("Unlogged, so copied only by a load or a cutover: " + admin::list_tables(source.coverage.not_in_log));
   }
   return text;
 }
@@ -114,6 +131,20 @@ json::object process_json(const GroupHealth& health) {
   return process;
 }
 
+json::object load_json(const std::string& replicat, const admin::LoadHealth& load) {
+  const LoadProgress& progress = load.progress;
+  const auto left = load.seconds_left();
+  return {{"replicat", replicat},
+          {"phase", progress.indexing ? "indexing" : "copying"},
+          {"tables", load.tables},
+          {"rows", progress.rows},
+          {"bytes", progress.bytes},
+          {"total_bytes", progress.total_bytes},
+          {"bytes_per_second", std::llround(progress.bytes_per_second)},
+          {"seconds_left", left ? json::value(std::llround(*left)) : json::value()},
+          {"error", problem_json(load.problem)}};
+}
+
 json::object source_json(const Pipeline& pipeline) {
   const admin::SourceHealth& source = *pipeline.source;
   json::array uncaptured;
@@ -135,14 +166,30 @@ json::object source_json(const Pipeline& pipeline) {
 
 }  // namespace
 
+std::string describe_load(const admin::LoadHealth& load) {
+  const LoadProgress& progress = load.progress;
+  const std::string head = fmt::format("of {}: ", counted(load.tables, "table"));
+  if (progress.indexing) return head + counted(progress.rows, "row") + " copied, building indexes and constraints";
+  if (progress.total_bytes == 0) return head + (load.problem ? load.problem->message : "starting");
+  const auto left = load.seconds_left();
+  return head + fmt::format("{}%, {} of {}, {}", 100 * progress.bytes / progress.total_bytes, format_bytes(progress.bytes),
+                            format_bytes(progress.total_bytes), counted(progress.rows, "row")) +
+         (left ? fmt::format(", {}/s, {} left", format_bytes(std::llround(progress.bytes_per_second)), format_seconds(*left)) : "");
+}
+
 std::string status_text(const Deployment& deployment, const std::string& flow, bool colour) {
   std::string text;
+  for (const auto& [name, record] : cutovers(deployment, flow)) text += cutover_line(name, record);
   for (const Pipeline& pipeline : gather(deployment, flow)) {
     std::size_t name_width = 0;
     for (const GroupHealth& health : pipeline.groups) name_width = std::max(name_width, health.group.name.size());
     text += fmt::format("{}{}\n", text.empty() ? "" : "\n", pipeline.trail.empty() ? "(no trail)" : pipeline.trail);
     if (pipeline.source) text += source_lines(pipeline);
     for (const GroupHealth& health : pipeline.groups) text += group_lines(health, name_width, colour);
+    for (const auto& [replicat, load] : pipeline.loads) {
+      text += fmt::format("  Load     {}\n", describe_load(load));
+      if (load.problem) text += indented("Keeps trying after " + load.problem->error().render());
+    }
     text += fmt::format("  Trail    takes {}\n", format_bytes(pipeline.trail_bytes));
   }
   return text.empty() ? fmt::format("There are no flows in {}.\n", deployment.home().string()) : text;
@@ -152,12 +199,22 @@ std::string status_json(const Deployment& deployment, const std::string& flow) {
   json::array processes;
   json::array sources;
   json::array trails;
+  json::array loads;
+  json::array switched;
+  for (const auto& [name, record] : cutovers(deployment, flow)) {
+    switched.push_back({{"flow", name},
+                        {"writer", side_name(record.writer)},
+                        {"switching", record.switching},
+                        {"source_fenced", record.source_fence.has_value()},
+                        {"target_fenced", record.target_fence.has_value()}});
+  }
   for (const Pipeline& pipeline : gather(deployment, flow)) {
     for (const GroupHealth& health : pipeline.groups) processes.push_back(process_json(health));
     if (pipeline.source) sources.push_back(source_json(pipeline));
+    for (const auto& [replicat, load] : pipeline.loads) loads.push_back(load_json(replicat, load));
     if (!pipeline.trail.empty()) trails.push_back({{"name", pipeline.trail}, {"bytes", pipeline.trail_bytes}});
   }
-  return json::serialize(json::object{{"processes", processes}, {"sources", sources}, {"trails", trails}}) + '\n';
+  return json::serialize(json::object{{"processes", processes}, {"sources", sources}, {"trails", trails}, {"loads", loads}, {"cutovers", switched}}) + '\n';
 }
 
 }  // namespace cairn::cli

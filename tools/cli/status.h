@@ -3,9 +3,12 @@
 
 #include <string>
 
-#include "common/deployment/deployment.h"
+#include "tools/admin/health.h"
 
 namespace cairn::cli {
+
+// "of 3 tables: 60%, 1.2 GB of 2.0 GB, …"
+std::string describe_load(const admin::LoadHealth& load);
 
 // An empty `flow` means everything in the deployment.
 std::string status_text(const Deployment& deployment, const std::string& flow, bool colour);

@@ -160,6 +160,8 @@ class Dump {
       begin_->first.origin = origin_;
     } else if (record.kind == RecordKind::change) {
       take_change(record);
+    } else if (record.kind != RecordKind::truncate) {
+      if (printing_ && !selection_.picks_rows()) print_inside(record);
     } else {
       for (const TableDef* table : record.truncated) {
         take_change(
@@ -172,8 +174,12 @@ class Dump {
     if (!selection_.admits(*record.table, record.change.operation)) return;
     ++open_[record.table][record.change.operation];
     if (request_.mode == Mode::verify) check_rows(record);
-    if (!printing_) return;
-    // A transaction is shown only if something in it is.
+    if (printing_) print_inside(record);
+  }
+
+  // A transaction is shown only if something in it is.
+  void print_inside(const Record& record) {
+    shown_ = true;
     if (const auto begin = std::exchange(begin_, std::nullopt)) printer_.record(begin->first, begin->second);
     printer_.record(record, cursor_.location());
   }
@@ -185,7 +191,7 @@ class Dump {
   }
 
   void end_transaction(const Record& record) {
-    if (printing_ && (!open_.empty() || !selection_.picks_anything())) printer_.record(record, cursor_.location());
+    if (std::exchange(shown_, false) || (printing_ && !selection_.picks_anything())) printer_.record(record, cursor_.location());
     if (record.kind == RecordKind::commit && !open_.empty()) {
       ++transactions_;
       for (const auto& [table, counts] : open_) committed_[table].add(counts);
@@ -202,6 +208,7 @@ class Dump {
   Printer printer_;
 
   std::optional<bool> admitted_;
+  bool shown_ = false;
   std::optional<std::pair<Record, trail::Location>> begin_;
   std::string origin_;
   std::vector<Value> values_;

@@ -20,9 +20,14 @@ constexpr std::size_t kShownValueBytes = 120;
 void print(const json::object& object) { fmt::print("{}\n", json::serialize(object)); }
 
 std::string_view record_name(const Record& record) {
-  constexpr std::string_view kNames[] = {"table", "begin", "", "", "commit", "abandon", "progress"};
+  constexpr std::string_view kNames[] = {"table", "begin", "", "", "commit", "abandon", "progress", "sequence", "load"};
   return record.kind == RecordKind::change ? operation_name(record.change.operation)
                                            : kNames[static_cast<int>(record.kind)];
+}
+
+std::string_view step_name(const trail::LoadStep& step) {
+  constexpr std::string_view kNames[] = {"snapshot", "opening", "piece", "paused", "finished"};
+  return kNames[static_cast<int>(step.kind)];
 }
 
 // Values are the source's text, so that no number loses digits. One that was not sent is left out.
@@ -58,6 +63,17 @@ json::object record_json(const Record& record, trail::Location location) {
   if (record.kind == RecordKind::begin && !record.origin.empty()) object["origin"] = record.origin;
   if (record.kind == RecordKind::commit || record.kind == RecordKind::progress)
     object["csn"] = format_csn(record.commit.csn);
+  if (record.kind == RecordKind::sequence) {
+    object["schema"] = record.sequence.name.schema;
+    object["sequence"] = record.sequence.name.table;
+    object["value"] = std::to_string(record.sequence.value);
+    object["issued"] = record.sequence.issued;
+  }
+  if (record.kind == RecordKind::load_step) {
+    object["load"] = record.step.load;
+    object["attempt"] = record.step.attempt;
+    object["step"] = step_name(record.step);
+  }
   if (record.kind != RecordKind::table && record.kind != RecordKind::change) return object;
 
   const TableDef& table = *record.table;
@@ -101,6 +117,9 @@ std::string record_text(const Record& record, std::size_t limit) {
                          record.origin.empty() ? "" : ", origin ", record.origin);
     case RecordKind::commit: return fmt::format("transaction {}, CSN {}", commit.transaction, format_csn(commit.csn));
     case RecordKind::progress: return "CSN " + format_csn(commit.csn);
+    case RecordKind::sequence:
+      return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue", record.sequence.value);
+    case RecordKind::load_step: return fmt::format("{}, attempt {}: {}", record.step.load, record.step.attempt, step_name(record.step));
     default: return fmt::format("transaction {}", commit.transaction);
   }
 }

@@ -39,16 +39,7 @@ void eventually(const std::string& what, const std::function<bool()>& condition,
   }
 }
 
-ScratchFolder::ScratchFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "cairn-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw_file_error("create", name);
-  path_ = name;
-}
 
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  remove_all(path_, ignored);
-}
 
 Child::Child(const std::vector<std::string>& arguments, const std::string& input) {
   const Path& folder = folder_.path();

@@ -1,4 +1,4 @@
-// Scratch folders and child programs for the tests, the benchmark and the demo.
+// Child programs for the tests, the benchmark and the demo.
 #pragma once
 
 #include <chrono>
@@ -20,17 +20,7 @@ void eventually(const std::string& what, const std::function<bool()>& condition,
                 std::chrono::milliseconds patience = std::chrono::seconds(60),
                 std::chrono::microseconds interval = std::chrono::milliseconds(5));
 
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ~ScratchFolder();
 
-  const Path& path() const { return path_; }
-
- private:
-  Path path_;
-};
 
 struct Outcome {
   int status = 0;

@@ -1,0 +1,21 @@
+// Finding rows by a list of keys, the same way on a source and on a target.
+#pragma once
+
+#include <span>
+
+#include "common/change.h"
+#include "common/table.h"
+
+namespace cairn::postgres {
+
+struct KeyColumn {
+  std::string name;
+  std::string type;  // as SQL names it
+  TypeKind kind{};
+};
+
+// A condition on table alias t. Each key holds one text value per column. A row matches if its text is the same,
+// so this also serves for types without equality, and for keyless tables, whose key is the whole row.
+std::string has_key_among(std::span<const KeyColumn> columns, std::span<const Row> keys);
+
+}  // namespace cairn::postgres

@@ -1,0 +1,76 @@
+#include "replicat/postgres/finish.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+
+#include "common/log.h"
+#include "common/postgres/schema_archive.h"
+#include "common/postgres/sql.h"
+#include "common/threads.h"
+
+namespace cairn::replicat {
+namespace {
+
+using postgres::Connection;
+
+// Autovacuum never analyzes a partitioned table, and analyzing one covers its partitions.
+void analyze(const postgres::ProgramLogin& login, Connection& catalog, const LoadEnd& end, std::string_view condition,
+             const std::stop_token& stop) {
+  std::vector<std::string> names;
+  names.reserve(end.tables.size());
+  for (const TableName& table : end.tables) names.push_back(postgres::identifier(table));
+  const auto roots = catalog.execute(fmt::format(R"(
+      select coalesce(pg_partition_root(t), t) from unnest({}) n (name), to_regclass(name) t
+      where t is not null and {} group by 1 order by sum(pg_relation_size(t)) desc)",
+                                                 postgres::text_array(names), condition)).first_column();
+  std::atomic<std::size_t> next = 0;
+  in_parallel(std::min<std::size_t>(end.workers, roots.size()), stop, [&](unsigned, const std::stop_token& own) {
+    Connection connection(login.endpoint, login.session_name);
+    const std::stop_callback on_stop(own, [&] { connection.interrupt(); });
+    connection.execute("set synchronous_commit = off");
+    for (std::size_t i = 0; (i = next++) < roots.size();) connection.execute("analyze " + roots[i]);
+  });
+}
+
+std::vector<postgres::ArchiveEntry> still_missing(Connection& catalog, std::vector<postgres::ArchiveEntry> entries) {
+  const auto existing = postgres::existing_objects(catalog);
+  std::erase_if(entries, [&](const postgres::ArchiveEntry& entry) { return existing.contains(entry.object); });
+  return entries;
+}
+
+// Workers that add foreign keys can deadlock, and the last process's pg_restore may have got one more thing done.
+void restore(const postgres::SchemaArchive& archive, const postgres::ProgramLogin& login, Connection& catalog,
+             const LoadEnd& end, const std::stop_token& stop) {
+  auto entries = still_missing(catalog, archive.after_rows);
+  while (true) {
+    try {
+      return archive.restore(end.folder, entries, fmt::format("--jobs={}", end.workers), login, stop);
+    } catch (const Error& error) {
+      if (stop.stop_requested()) throw Error(kServerBusy, "stopped");
+      const std::size_t before = entries.size();
+      entries = still_missing(catalog, std::move(entries));
+      if (entries.size() < before) continue;
+      throw Error(error.code, "cannot build the indexes, constraints and triggers on the target", error.detail,
+                  "Mend the cause, or create that object yourself under the same name. Then start Replicat again.");
+    }
+  }
+}
+
+}  // namespace
+
+void finish_postgres_load(const postgres::ProgramLogin& login, const LoadEnd& end, const std::stop_token& stop) {
+  if (end.tables.empty()) return;
+  Connection catalog(login.endpoint, login.session_name);
+  const std::stop_callback on_stop(stop, [&] { catalog.interrupt(); });
+  // First, since checking foreign keys and filling materialized views need good plans.
+  analyze(login, catalog, end, "true", stop);
+  const auto archive = postgres::SchemaArchive::read(end.folder);
+  if (!archive) return;
+  restore(*archive, login, catalog, end, stop);
+  analyze(login, catalog, end,
+          "(t in (select indrelid from pg_index where indexprs is not null) or t in (select stxrelid from pg_statistic_ext))",
+          stop);
+}
+
+}  // namespace cairn::replicat

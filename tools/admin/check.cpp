@@ -1,0 +1,221 @@
+#include "tools/admin/check.h"
+
+#include <map>
+#include <set>
+
+#include "common/text.h"
+#include "replicat/mapping.h"
+#include "tools/admin/groups.h"
+#include "tools/admin/postgres/checks.h"
+#include "tools/admin/postgres/fence.h"
+#include "tools/admin/sources.h"
+
+namespace cairn::admin {
+namespace {
+
+using extract::SourceTable;
+
+constexpr std::size_t kMismatchesListed = 20;
+
+class Surveyor {
+ public:
+  explicit Surveyor(const CheckRequest& request) : request_(request), ends_(request.ends) {}
+
+  Survey run() {
+    attempt([&] { source_ = open_source(ends_.source); });
+    attempt([&] { target_ = open_target(ends_.target); });
+    if (!source_ || !target_) return std::move(survey_);
+    if (source_->instance() == target_->instance()) {
+      throw Error(kUsage, "the source and the target are the same database", "", "Correct one of the two addresses.");
+    }
+    choose_tables();
+    resolve_tables();
+    std::vector<TableId> ids;
+    ids.reserve(survey_.tables.size());
+    for (const SourceTable& table : survey_.tables) ids.push_back(table.def.id);
+    for (const Error& error : source_->obstacles(ids, is_new_flow())) findings_.obstacles.push_back(error);
+    attempt([&] { target_->check_apply(); });
+
+    Databases both{{ends_.source, "cairn"}, {ends_.target, "cairn"}};
+    const std::size_t before = findings_.obstacles.size();
+    check_source_access(both, ids, findings_);
+    const bool can_dump = findings_.obstacles.size() == before;
+    check_sequences(both, ends_, findings_);
+    check_target_room(both, findings_);
+    if (request_.load) check_target_is_empty(both, foreign_targets(), carries_all() && !request_.load->replaces, findings_);
+    if (!missing_.empty() && can_dump) {
+      survey_.schema = plan_schema({both, ends_.source, ends_.capture.tables, missing_,
+                                    carries_all() && missing_.size() == ids.size(), request_.load->owner},
+                                   findings_);
+    }
+    note_keyless();
+    if (!is_new_flow()) return std::move(survey_);
+    note_differences(both, findings_);
+    note_outside_log(both, ends_, ids, findings_);
+    note_cutover_needs(both, findings_);
+    estimate(both, ids, request_.load.has_value(), request_.home, findings_);
+    return std::move(survey_);
+  }
+
+ private:
+  bool is_new_flow() const { return request_.only.empty(); }
+  bool carries_all() const { return is_new_flow() && ends_.is_whole_database(); }
+
+  void attempt(const std::function<void()>& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      findings_.obstacles.push_back(error);
+    }
+  }
+
+  void choose_tables() {
+    all_ = source_->tables();
+    for (const NamePattern& pattern : is_new_flow() ? ends_.capture.tables.included : request_.only) {
+      if (pattern.text() != "*.*") attempt([&] { matching_tables(all_, pattern); });
+    }
+    const TableSelection only{request_.only, {}};
+    for (const SourceTable& table : all_) {
+      if (ends_.capture.tables.contains(table.def) && (is_new_flow() || only.contains(table.def))) {
+        survey_.tables.push_back(table);
+      }
+    }
+    if (!survey_.tables.empty() || !findings_.obstacles.empty()) return;
+    findings_.obstacles.emplace_back(kNotFound, "the source has no table to replicate", "",
+                                     "Check the database's name, and any --exclude or TABLEEXCLUDE.");
+  }
+
+  // A partition is created too if the target has its parent, but is laid out like the source.
+  bool can_be_created(const TableDef& table) {
+    if (replicat::mapped_name(ends_.apply, table.name).value_or(table.name) != table.name) return false;
+    if (ends_.apply.statements_for(table).empty() || target_->describe(table.name)) return false;
+    const auto exists = [&](const TableName& name) { return target_->describe(name) != nullptr; };
+    if (std::ranges::none_of(table.parents, exists)) return true;
+    const auto [known, added] = same_layout_.try_emplace(table.parents.back());
+    if (!added) return known->second;
+    return known->second = std::ranges::any_of(all_, [&](const SourceTable& other) {
+             return contains(other.def.parents, table.parents.back()) && exists(other.def.name);
+           });
+  }
+
+  // Resolves every table as Replicat will, so that all mismatches are reported now and together.
+  void resolve_tables() {
+    std::vector<std::string> without_key;
+    std::vector<Error> mismatches;
+    for (const SourceTable& table : survey_.tables) {
+      trail::LoadTable load{table.def.id, table.def.name};
+      if (request_.load && can_be_created(table.def)) {
+        missing_.push_back(table.def.id);
+        load.targets = {table.def.name};
+      } else if (table.in_log || request_.load) {
+        try {
+          for (const replicat::Route& route : mapping().routes(table.def)) {
+            load.targets.push_back(route.target->name);
+            if (!route.key_is_unique && !table.def.full_images) without_key.push_back(route.target->name.text());
+            if (route.shares_target) shared_.insert(route.target->name);
+          }
+        } catch (const Error& error) {
+          if (error.transient()) throw;
+          const auto same_fix = [&](const Error& other) { return other.hint == error.hint; };
+          if (error.code != kPrivilege || std::ranges::none_of(mismatches, same_fix)) mismatches.push_back(error);
+        }
+      }
+      if (!load.targets.empty()) survey_.load.push_back(std::move(load));
+    }
+    report(std::move(mismatches));
+    if (!is_new_flow() && !shared_.empty()) require_whole_groups();
+    if (without_key.empty()) return;
+    findings_.notice("these tables exist on the target without the source's key: " + listed(without_key),
+                     "Cairn adds nothing to a table that it has not created, and would find each row by scanning it.",
+                     "Add the keys and indexes, or drop the tables so that Cairn creates them.");
+  }
+
+  void report(std::vector<Error> mismatches) {
+    for (std::size_t i = 0; i < std::min(mismatches.size(), kMismatchesListed); ++i) {
+      if (mismatches[i].code == kTableMismatch) {
+        mismatches[i].hint = request_.load
+                                 ? "Make the target's table like the source's, drop it so that Cairn creates it, or "
+                                   "leave it out with --exclude."
+                                 : "With --no-load the target must equal the source already. Leave that option out, "
+                                   "or the table with --exclude.";
+      }
+      findings_.obstacles.push_back(mismatches[i]);
+    }
+    if (mismatches.size() <= kMismatchesListed) return;
+    findings_.obstacles.emplace_back(
+        kTableMismatch, fmt::format("the target cannot take {} more", counted(mismatches.size() - kMismatchesListed, "table")));
+  }
+
+  // Clearing a target table removes the rows of every source table that feeds it.
+  void require_whole_groups() {
+    for (const SourceTable& table : all_) {
+      if (!ends_.capture.tables.contains(table.def) || std::ranges::count(survey_.load, table.def.id, &trail::LoadTable::id) > 0) {
+        continue;
+      }
+      try {
+        for (const replicat::Route& route : mapping().routes(table.def)) {
+          if (shared_.erase(route.target->name) == 0) continue;
+          findings_.obstacles.emplace_back(
+              kTableMismatch,
+              fmt::format("{} on the target also holds the rows of {}", route.target->name.text(), table.def.name.text()),
+              "", "Reload all the tables that feed it together. A partitioned table stands for its partitions.");
+        }
+      } catch (const Error& error) {
+        if (error.transient()) throw;  // otherwise it feeds nothing
+      }
+    }
+  }
+
+  // Those that exist and whose rows are not the flow's to replace.
+  std::vector<TableName> foreign_targets() const {
+    if (request_.load->replaces) return {};
+    std::set<TableId> exempt(missing_.begin(), missing_.end());
+    exempt.insert(request_.captured.begin(), request_.captured.end());
+    std::set<TableName> targets;
+    for (const trail::LoadTable& table : survey_.load) {
+      if (!exempt.contains(table.id)) targets.insert(table.targets.begin(), table.targets.end());
+    }
+    return {targets.begin(), targets.end()};
+  }
+
+  void note_keyless() {
+    std::vector<TableName> keyless;
+    for (const SourceTable& table : survey_.tables) {
+      if (table.in_log && table.needs_preparing && table.def.full_images) keyless.push_back(table.def.name);
+    }
+    if (keyless.empty()) return;
+    findings_.notice("these tables have no usable key: " + list_tables(keyless),
+                     "They get REPLICA IDENTITY FULL until the flow is removed, and their updates and deletes scan "
+                     "the target's table.",
+                     "Give a primary key to those that are large and often updated.");
+  }
+
+  replicat::Mapping& mapping() {
+    if (!mapping_) mapping_.emplace(ends_.apply, *target_, unused_, false);
+    return *mapping_;
+  }
+
+  const CheckRequest& request_;
+  const FlowEnds& ends_;
+  Survey survey_;
+  Findings& findings_ = survey_.findings;
+  std::unique_ptr<extract::SourceSetup> source_;
+  std::unique_ptr<replicat::Target> target_;
+  Monitor unused_;
+  std::optional<replicat::Mapping> mapping_;
+  std::vector<SourceTable> all_;
+  std::vector<TableId> missing_;
+  std::map<TableName, bool> same_layout_;
+  std::set<TableName> shared_;
+};
+
+}  // namespace
+
+bool FlowEnds::is_whole_database() const {
+  const auto everything = [](const NamePattern& pattern) { return pattern.text() == "*.*"; };
+  return std::ranges::any_of(capture.tables.included, everything) && std::ranges::any_of(apply.tables.included, everything);
+}
+
+Survey survey(const CheckRequest& request) { return Surveyor(request).run(); }
+
+}  // namespace cairn::admin

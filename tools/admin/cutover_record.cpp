@@ -1,0 +1,24 @@
+#include "tools/admin/cutover_record.h"
+
+#include "common/deployment/record.h"
+
+namespace cairn::admin {
+
+BOOST_DESCRIBE_STRUCT(Fence, (), (raise, lift))
+BOOST_DESCRIBE_STRUCT(CutoverRecord, (), (writer, switching, source_fence, target_fence))
+
+std::optional<CutoverRecord> find_cutover(const Deployment& deployment, const std::string& flow) {
+  return read_record<CutoverRecord>(deployment.definition_file(flow, "cutover"));
+}
+
+void save_cutover(const Deployment& deployment, const std::string& flow, const CutoverRecord& record) {
+  write_record(deployment.definition_file(flow, "cutover"), record);
+}
+
+void erase_cutover(const Deployment& deployment, const std::string& flow) {
+  remove(deployment.definition_file(flow, "cutover"));
+}
+
+std::vector<std::string> flows_cut_over(const Deployment& deployment) { return deployment.defined_names("cutover"); }
+
+}  // namespace cairn::admin

@@ -1,0 +1,96 @@
+#include "tools/admin/loads.h"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "common/language/scanner.h"
+#include "common/log.h"
+#include "common/process/control.h"
+#include "common/text.h"
+#include "tools/admin/groups.h"
+#include "tools/admin/processes.h"
+#include "tools/admin/sources.h"
+
+namespace cairn::admin {
+namespace {
+
+void wake_extract(const Deployment& deployment, const Flow& flow) {
+  ask_process(deployment.process_file(flow.extract.name, "socket"), "load");
+}
+
+// The Extract's parameter file, changed to take in the tables. An exclusion gives way only to its very own pattern.
+std::string widened(const Path& file, const std::vector<extract::SourceTable>& all, const std::vector<NamePattern>& patterns) {
+  std::string text = read_file(file);
+  const auto selection = [&] { return parse_parameters(file, scan_text(file, text)).tables; };
+  for (const NamePattern& pattern : patterns) {
+    const auto matching = matching_tables(all, pattern);
+    boost::replace_all(text, fmt::format("\nTABLEEXCLUDE {}\n", pattern.text()), "\n");
+    const TableSelection tables = selection();
+    if (std::ranges::all_of(matching, [&](const auto& table) { return tables.excludes(table.def); })) {
+      throw Error(kWrongState, fmt::format("the flow excludes {}", pattern.text()), "",
+                  fmt::format("Change the TABLEEXCLUDE lines in {}, stop the flow, and try again.", file.string()));
+    }
+    const auto lacks = [&](const auto& table) { return !tables.contains(table.def) && !tables.excludes(table.def); };
+    if (std::ranges::none_of(matching, lacks)) continue;
+    text += fmt::format("{}TABLE {};\n", text.ends_with('\n') ? "" : "\n", pattern.text());
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Group& replicat) {
+  const trail::Trail trail = trail_named(deployment, replicat.trail);
+  if (trail::Load::all(trail).empty()) return {};
+  return trail::pending_loads(trail, replicat.name, read_status(deployment, replicat.name).durable_transaction);
+}
+
+void request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target, const Survey& survey,
+                  const LoadOptions& options) {
+  const trail::Load load = trail::Load::prepare(trail);
+  try {
+    if (survey.schema) create_schema(*survey.schema, target, load.folder());
+    load.publish({replicat, survey.load, options.replaces, options.effort});
+  } catch (const std::exception&) {
+    load.erase();
+    throw;
+  }
+}
+
+void request_repair(const Deployment& deployment, const Flow& flow, std::vector<trail::LoadTable> tables,
+                    const Effort& effort) {
+  trail::Load::prepare(trail_named(deployment, flow.replicat.trail)).publish({flow.replicat.name, std::move(tables), true, effort});
+  wake_extract(deployment, flow);
+}
+
+Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::vector<NamePattern>& tables,
+                     const LoadOptions& options) {
+  require_live(flow);
+  CheckRequest request{flow_ends(deployment, flow), options, tables};
+  const auto source = open_source(request.ends.source);
+  const Path file = deployment.parameter_file(flow.extract.name);
+  const std::string parameters = widened(file, source->tables(), tables);
+  request.ends.capture = parse_parameters(file, scan_text(file, parameters));
+  for (const CapturedTable& table : load_registration(deployment, flow.extract.name).tables) request.captured.push_back(table.id);
+  Survey found = survey(request);
+  found.findings.throw_obstacles("the reload");
+  if (found.load.size() < found.tables.size()) {
+    throw Error(kWrongState, fmt::format("{} does not map all these tables", flow.replicat.title()), "",
+                fmt::format("Add MAP statements to {}, stop the flow, and try again.",
+                            deployment.parameter_file(flow.replicat.name).string()));
+  }
+
+  // A process reads its file when it starts.
+  if (parameters != read_file(file)) {
+    stop_groups(deployment, flow.groups());
+    replace_file(file, parameters);
+  }
+  LoadOptions replacing = options;
+  replacing.replaces = true;  // the check has refused rows that are not the flow's
+  request_load(trail_named(deployment, flow.replicat.trail), flow.replicat.name, request.ends.target, found, replacing);
+  record_tables(deployment, flow.extract.name, found.tables);
+  start_groups(deployment, flow.groups());
+  wake_extract(deployment, flow);
+  return found;
+}
+
+}  // namespace cairn::admin

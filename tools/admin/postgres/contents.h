@@ -1,0 +1,60 @@
+// The table of contents of a pg_dump archive, and the choice of entries from it.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "common/postgres/schema_archive.h"
+
+namespace cairn::admin {
+
+// A row of a catalog: the catalog's object id, and its own.
+using ObjectId = std::pair<std::int64_t, std::int64_t>;
+
+struct ContentsEntry : postgres::ArchiveEntry {
+  ObjectId id;
+  std::string type;  // "table"; empty like `object` for an entry that only adds to others
+  bool after_rows = false;
+  std::vector<std::int64_t> needs;
+};
+
+class Contents {
+ public:
+  Contents(const Path& programs, const Path& dump, postgres::Connection& source);
+  const std::vector<ContentsEntry>& entries() const { return entries_; }
+  const ContentsEntry* find(std::int64_t number) const;
+
+ private:
+  std::vector<ContentsEntry> entries_;  // in the archive's order
+  std::map<std::int64_t, std::size_t> places_;
+};
+
+class Choice {
+ public:
+  Choice(const Contents& contents, std::set<std::string> existing)
+      : contents_(contents), existing_(std::move(existing)) {}
+
+  bool has(const ContentsEntry& entry) const { return chosen_.contains(entry.number); }
+  bool exists(const ContentsEntry& entry) const { return existing_.contains(entry.object); }
+  // Adds it with all that it needs, unless the target has it.
+  void add(const ContentsEntry& entry);
+  // Adds it although the target has it.
+  void insist(const ContentsEntry& entry) { chosen_.insert(entry.number); }
+  // Adds the keys, indexes, triggers and the like of chosen tables, or with `everything` all objects. Returns those
+  // that are left out for being `blocked`.
+  std::vector<std::string> add_parts(bool everything, const std::set<ObjectId>& blocked);
+  // Adds the comments, grants and the like of chosen objects, and if asked those of schema public.
+  void add_attachments(bool of_public);
+
+ private:
+  bool belongs_to_chosen(const ContentsEntry& entry) const;
+
+  const Contents& contents_;
+  std::set<std::string> existing_;
+  std::set<std::int64_t> chosen_;
+};
+
+// A relation with the columns classid and objid.
+std::string object_rows(const std::vector<ObjectId>& objects);
+
+}  // namespace cairn::admin

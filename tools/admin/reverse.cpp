@@ -1,0 +1,71 @@
+#include "tools/admin/reverse.h"
+
+#include <set>
+
+#include "common/log.h"
+#include "replicat/mapping.h"
+#include "tools/admin/processes.h"
+#include "tools/admin/sources.h"
+
+namespace cairn::admin {
+
+FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, const std::string& name, bool has_files,
+                         Findings& findings) {
+  FlowRequest request{name, ends.target, ends.source, ends.capture.tables};
+  if (ends.apply.workers != Parameters{}.workers) request.workers = ends.apply.workers;
+  if (has_files) {
+    const FlowNames names(name);
+    const Flow flow{name, {names.extract, GroupKind::extract}, {names.replicat, GroupKind::replicat}};
+    findings = survey({.ends = flow_ends(deployment, flow), .home = deployment.home()}).findings;
+    return request;
+  }
+  std::set<TableName> carried;
+  std::vector<TableName> renamed;
+  for (const extract::SourceTable& table : open_source(ends.source)->tables()) {
+    if (!ends.capture.tables.contains(table.def) || ends.apply.statements_for(table.def).empty()) continue;
+    for (const TableName& known : table.def.names()) carried.insert(known);
+    if (replicat::mapped_name(ends.apply, table.def.name).value_or(table.def.name) != table.def.name) renamed.push_back(table.def.name);
+  }
+  std::vector<TableName> own;
+  for (const extract::SourceTable& table : open_source(ends.target)->tables()) {
+    const auto is_carried = [&](const TableName& known) { return carried.contains(known); };
+    if (!request.tables.contains(table.def) || std::ranges::any_of(table.def.names(), is_carried)) continue;
+    own.push_back(table.def.name);
+    request.tables.excluded.push_back(NamePattern::exactly(table.def.name));
+  }
+  if (!own.empty()) log::warning("the flow back leaves out the target's own tables: {}", list_tables(own));
+  if (renamed.empty()) {
+    findings = check_flow(deployment, request).findings;
+  } else {
+    findings.obstacles.emplace_back(kTableMismatch, "a flow back cannot undo the renaming of " + list_tables(renamed), "",
+                                    "Leave out --reverse, and set up a flow back in the shell.");
+  }
+  return request;
+}
+
+void create_reverse(const Deployment& deployment, const FlowRequest& request, bool has_files) {
+  if (!has_files) write_flow_files(deployment, request);
+  assemble_flow(deployment, request.name);
+}
+
+void start_reverse(const Deployment& deployment, const std::string& name) {
+  const FlowNames names(name);
+  Group extract = load_group(deployment, names.extract);
+  extract.after_csn = open_source(deployment, names.source)->current_csn();
+  save_group(deployment, extract);
+  for (const Group& group : start_groups(deployment, {extract, load_group(deployment, names.replicat)})) {
+    if (const ProcessStatus status = read_status(deployment, group.name); !status.connected) {
+      throw abend_error(deployment, group, status);
+    }
+  }
+}
+
+bool is_reverse_of(const Deployment& deployment, const std::string& name, const std::string& other) {
+  const CredentialStore store(deployment);
+  const auto same = [&](const Alias& one, const Alias& another) {
+    return store.has(one) && store.has(another) && store.find(one).address == store.find(another).address;
+  };
+  return same(FlowNames(name).source, FlowNames(other).target) && same(FlowNames(name).target, FlowNames(other).source);
+}
+
+}  // namespace cairn::admin

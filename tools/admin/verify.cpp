@@ -1,0 +1,178 @@
+#include "tools/admin/verify.h"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "common/log.h"
+#include "common/process/control.h"
+#include "common/text.h"
+#include "common/threads.h"
+#include "extract/gate.h"
+#include "replicat/mapping.h"
+#include "replicat/postgres/checkpoint.h"
+#include "tools/admin/groups.h"
+#include "tools/admin/loads.h"
+#include "tools/admin/sources.h"
+#include "tools/admin/wait.h"
+
+namespace cairn::admin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kMostRounds = 10;
+constexpr auto kPauseBetweenRounds = 300ms;
+
+struct Snapshots {
+  std::optional<postgres::Snapshot> source;
+  std::optional<postgres::Snapshot> target;
+};
+
+// Extract's gate, from outside.
+class Hold {
+ public:
+  Hold(const Deployment& deployment, const Flow& flow) : socket_(deployment.process_file(flow.extract.name, "socket")) {
+    ask("hold");
+  }
+  Hold(const Hold&) = delete;
+  ~Hold() { ask_process(socket_, fmt::format("release {}", ::getpid())); }
+
+  // Returns the trail's last transaction.
+  std::uint64_t advance_to(Csn csn) {
+    return parse_number<std::uint64_t>(ask("advance", static_cast<std::uint64_t>(csn))).value();
+  }
+
+ private:
+  std::string ask(std::string_view verb, std::uint64_t csn = 0) {
+    for (const auto deadline = SteadyClock::now() + extract::Gate::kLongestHold; SteadyClock::now() < deadline;) {
+      std::string reply = ask_process(socket_, fmt::format("{} {} {}", verb, ::getpid(), csn)).value_or("lost\n");
+      reply.pop_back();
+      if (reply == "lost") break;
+      if (reply != "busy") return reply;
+      std::this_thread::sleep_for(2ms);
+    }
+    throw Error(kServerBusy, "Extract could not be held at the snapshot", "It was restarted, or is too far behind.",
+                "Try again when the flow has caught up.");
+  }
+
+  Path socket_;
+};
+
+void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnds& ends, std::chrono::milliseconds patience,
+                   Snapshots& snapshots) {
+  wait_for_flow(deployment, flow, {});  // so that the hold is short
+  Hold hold(deployment, flow);
+  Csn csn{};
+  {
+    const postgres::ExportedSnapshot exported(ends.source, patience, {});
+    snapshots.source.emplace(ends.source, exported.name());
+    csn = exported.csn();
+  }
+  const std::uint64_t transaction = hold.advance_to(csn);
+  wait_for_transaction(deployment, flow, transaction, {std::chrono::duration<double>(extract::Gate::kLongestHold).count()});
+  snapshots.target.emplace(ends.target);
+  // The hold can end by itself, so only the target's own checkpoint proves where its snapshot is.
+  if (replicat::visible_transaction(snapshots.target->leader(), replicat::checkpoint_key(flow.replicat)) != transaction ||
+      !pending_loads(deployment, flow.replicat).empty()) {
+    throw Error(kServerBusy, "the flow went on before the target's snapshot was open", "", "Try again.");
+  }
+}
+
+// Compares those that have no report yet, and throws what kept any from getting one.
+void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, const CompareOptions& options,
+                  const std::function<void(Snapshots&)>& open, Verification& result, const std::stop_token& stop) {
+  std::set<TableName> reported;
+  for (const TableReport& report : result.tables) reported.insert(report.name);
+  const auto tables = open_source(ends.source)->tables();
+  const auto target = open_target(ends.target);
+  Monitor unused;
+  replicat::Mapping mapping(ends.apply, *target, unused, false);
+  std::map<TableName, TablePair> by_target;
+  std::set<TableName> chosen;
+  result.unlogged.clear();
+  for (const extract::SourceTable& table : tables) {
+    if (!ends.capture.tables.contains(table.def)) continue;
+    if (!table.in_log && !quiet && choice(table)) result.unlogged.push_back(table.def.name);
+    // A table that was not chosen is needed only if it shares its target with one that was.
+    if ((!table.in_log && !quiet) || (!choice(table) && table.def.parents.empty() && ends.apply.statements.size() == 1)) continue;
+    for (const replicat::Route& route : mapping.routes(table.def)) {
+      TablePair& pair = by_target[route.target->name];
+      pair.sources.push_back(&table);
+      pair.routes.push_back(&route);
+      if (choice(table) && !reported.contains(route.target->name)) chosen.insert(route.target->name);
+    }
+  }
+  std::vector<TablePair> pairs;
+  pairs.reserve(chosen.size());
+  for (const TableName& name : chosen) pairs.push_back(by_target[name]);
+  if (pairs.empty()) return;
+
+  Snapshots snapshots;
+  open(snapshots);
+  Comparison comparison = compare_tables(*snapshots.source, *snapshots.target, pairs, options, stop);
+  std::ranges::move(comparison.reports, std::back_inserter(result.tables));
+  std::ranges::sort(result.tables, {}, &TableReport::name);
+  if (comparison.disturbance) throw Error(*comparison.disturbance);
+}
+
+Verification verify_in_rounds(const FlowEnds& ends, const TableChoice& choice, bool quiet, const CompareOptions& options,
+                              const std::function<void(Snapshots&)>& open, const std::stop_token& stop) {
+  Verification result;
+  for (int round = 1;; ++round) {
+    try {
+      compare_rest(ends, choice, quiet, options, open, result, stop);
+      return result;
+    } catch (const Error& error) {
+      if (!error.transient() || error.code == kUnreachable || round == kMostRounds) throw;
+      log::notice("will try again after: {}. {}", error.what(), error.detail);
+      if (!sleep_unless_stopped(round * kPauseBetweenRounds, stop)) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Verification verify_flow(const Deployment& deployment, const Flow& flow, const TableChoice& choice,
+                         const CompareOptions& options) {
+  const FlowEnds ends = flow_ends(deployment, flow);
+  if (flow.ended) return verify_quiet(ends, choice, options, {});
+  wait_for_flow(deployment, flow, {});  // a load creates tables and keys
+  auto patience = extract::kFirstSnapshotPatience;
+  const auto open = [&](Snapshots& snapshots) {
+    open_matching(deployment, flow, ends, std::exchange(patience, extract::next_snapshot_patience(patience)), snapshots);
+  };
+  return verify_in_rounds(ends, choice, false, options, open, {});
+}
+
+Verification verify_quiet(const FlowEnds& ends, const TableChoice& choice, const CompareOptions& options,
+                          const std::stop_token& stop) {
+  const auto open = [&](Snapshots& snapshots) {
+    snapshots.source.emplace(ends.source);
+    snapshots.target.emplace(ends.target);
+  };
+  return verify_in_rounds(ends, choice, true, options, open, stop);
+}
+
+std::vector<trail::LoadTable> repairs_for(const Verification& verification) {
+  // A table that feeds several targets is repaired in all of them at once.
+  std::map<TableId, trail::LoadTable> repairs;
+  std::set<TableId> whole;
+  for (const TableReport& report : verification.tables) {
+    if (report.equal) continue;
+    for (const trail::LoadTable& source : report.sources) {
+      trail::LoadTable& repair = repairs.try_emplace(source.id, source).first->second;
+      if (!contains(repair.targets, report.name)) repair.targets.push_back(report.name);
+      if (!report.all_named || !report.keys_agree) whole.insert(source.id);
+      for (const RowDifference& row : report.rows) repair.keys.push_back(row.key);
+    }
+  }
+  std::vector<trail::LoadTable> tables;
+  for (auto& [id, repair] : repairs) {
+    if (whole.contains(id)) repair.keys.clear();
+    tables.push_back(std::move(repair));
+  }
+  return tables;
+}
+
+}  // namespace cairn::admin

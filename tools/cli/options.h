@@ -1,0 +1,50 @@
+// All that the command line can say, and the commands that take it. Each returns the exit status.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/deployment/deployment.h"
+#include "tools/admin/cutover.h"
+#include "tools/admin/flows.h"
+
+namespace cairn::cli {
+
+struct Options {
+  std::string home;
+  std::string name;
+  std::string source;
+  std::string target;
+  std::vector<std::string> tables;
+  std::vector<std::string> excluded;
+  std::optional<unsigned> workers;
+  std::uint64_t rate = 0;
+  std::optional<std::string> owner;
+  std::optional<double> timeout;
+  admin::SwitchOptions switching;
+  std::vector<std::string> commands;
+  std::string file;
+  bool no_load = false;
+  bool replace = false;
+  bool foreground = false;
+  bool json = false;
+  bool watch = false;
+  bool force = false;
+  bool repair = false;
+  bool counts = false;
+
+  Effort effort() const { return {workers.value_or(Effort{}.workers), rate}; }
+};
+
+using Command = int(const Deployment&, const Options&);
+
+// In start.cpp.
+Command check, start, reload, snapshot;
+// In verify.cpp.
+Command verify;
+// In cutover.cpp.
+Command cutover, rollback, remove;
+
+std::vector<NamePattern> parse_patterns(const std::vector<std::string>& written);
+
+}  // namespace cairn::cli

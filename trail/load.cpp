@@ -1,0 +1,105 @@
+#include "trail/load.h"
+
+#include "common/deployment/record.h"
+#include "common/text.h"
+#include "trail/retention.h"
+
+namespace cairn {
+BOOST_DESCRIBE_STRUCT(Effort, (), (workers, bytes_per_second))
+}
+
+namespace cairn::trail {
+
+BOOST_DESCRIBE_STRUCT(LoadTable, (), (id, name, targets, keys))
+BOOST_DESCRIBE_STRUCT(LoadRequest, (), (replicat, tables, replaces, effort))
+
+namespace {
+
+const std::string kFolderPrefix = "load.";
+
+struct Effect {
+  std::uint64_t transaction = 0;
+};
+BOOST_DESCRIBE_STRUCT(Effect, (), (transaction))
+
+// Extract erases a load while others look at it.
+template <class Struct>
+std::optional<Struct> read_unless_erased(const Path& path) {
+  try {
+    return read_record<Struct>(path);
+  } catch (const Error&) {
+    if (exists(path)) throw;
+    return std::nullopt;
+  }
+}
+
+std::vector<std::uint64_t> folder_ids(const Trail& trail) {
+  std::vector<std::uint64_t> ids;
+  for (const Path& path : trail.side_files(kFolderPrefix)) {
+    if (const auto id = parse_number<std::uint64_t>(path.extension().string().substr(1))) ids.push_back(*id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace
+
+unsigned LoadRequest::lanes() const {
+  const bool has_pieces = std::ranges::any_of(tables, [](const LoadTable& table) { return table.keys.empty(); });
+  return 1 + (has_pieces ? effort.workers : 0);
+}
+
+Load::Load(Trail trail, std::uint64_t id)
+    : trail_(std::move(trail)), id_(id), folder_(trail_.side_file(kFolderPrefix + std::to_string(id))) {}
+
+// Steps of erased loads stay in the trail, so a number is never used again.
+Load Load::prepare(const Trail& trail) {
+  const auto others = folder_ids(trail);
+  Load load(trail, std::max(static_cast<std::uint64_t>(now()), others.empty() ? 0 : others.back() + 1));
+  create_directory(load.folder_);
+  File(load.folder_.parent_path(), File::Mode::read).sync();
+  return load;
+}
+
+std::vector<Load> Load::all(const Trail& trail) {
+  std::vector<Load> loads;
+  for (const std::uint64_t id : folder_ids(trail)) {
+    if (Load load(trail, id); exists(load.folder_ / "request")) loads.push_back(std::move(load));
+  }
+  return loads;
+}
+
+void Load::publish(const LoadRequest& request) const {
+  for (unsigned number = 0; number < request.lanes(); ++number) lane(number).create();
+  write_record(folder_ / "request", request);
+}
+
+void Load::erase() const {
+  erase_reader(trail_, reader_name());
+  remove(folder_ / "request");
+  remove_all(folder_);
+}
+
+std::optional<LoadRequest> Load::request() const { return read_unless_erased<LoadRequest>(folder_ / "request"); }
+
+Trail Load::lane(unsigned number) const { return {folder_, fmt::format("lane{}-", number)}; }
+
+std::string Load::reader_name() const { return kFolderPrefix + std::to_string(id_); }
+
+void Load::note_effect(std::uint64_t transaction) const { write_record(folder_ / "effect", Effect{transaction}); }
+
+bool Load::is_done_by(std::uint64_t transaction) const {
+  const auto effect = read_unless_erased<Effect>(folder_ / "effect");
+  return effect ? effect->transaction <= transaction : !exists(folder_ / "request");
+}
+
+std::vector<PendingLoad> pending_loads(const Trail& trail, const std::string& replicat, std::uint64_t transaction) {
+  std::vector<PendingLoad> pending;
+  for (const Load& load : Load::all(trail)) {
+    auto request = load.is_done_by(transaction) ? std::nullopt : load.request();
+    if (request && request->replicat == replicat) pending.push_back({load, std::move(*request)});
+  }
+  return pending;
+}
+
+}  // namespace cairn::trail
