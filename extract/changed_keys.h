@@ -6,8 +6,8 @@
 #include <map>
 #include <stop_token>
 
-#include "trail/trail.h"
 #include "common/table.h"
+#include "trail/trail.h"
 
 namespace cairn::extract {
 

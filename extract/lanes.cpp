@@ -19,7 +19,7 @@ namespace {
 using Kind = trail::LoadStep::Kind;
 
 // Replicat sees a piece as its segments fill. The rows are on disk for seconds only, so speed counts more than size.
-constexpr trail::WriterLimits kLaneLimits{.segment_bytes = 8 << 20, .compression_level = -1};
+constexpr trail::WriterLimits kLaneLimits{.segment_bytes = 8 << 20, .compression_level = -7};
 constexpr std::uint64_t kMostWaitingBytes = 3 * kLaneLimits.segment_bytes;
 
 }  // namespace

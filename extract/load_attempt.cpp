@@ -78,8 +78,8 @@ class Sender {
     for (const CopiedTable& table : tables_) {
       const auto earlier = std::ranges::lower_bound(sent_.tables, table.def.id, {}, &SentTable::id);
       const bool known = earlier != sent_.tables.end() && earlier->id == table.def.id;
-      now_sent.push_back(
-          known ? *earlier : SentTable{table.def.id, {}, {}, 0, attempt_.request.replaces && !is_repair(table)});
+      now_sent.push_back(known ? *earlier
+                               : SentTable{table.def.id, {}, {}, 0, attempt_.request.replaces && !is_repair(table)});
       if (now_sent.back().blocks.empty() || !table.in_log || now_sent.back().version != table.version) continue;
       auto& columns = replaced_[table.def.id].columns;
       for (const std::size_t column : table.key) columns.push_back(table.def.columns[column].name);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "replicat/load.h"
 
-
 namespace cairn::replicat {
 namespace {
 
@@ -216,7 +215,8 @@ void Applier::take_truncate(const Record& record) {
 
 void Applier::take_sequence(const SequenceValue& value) {
   const TargetSequence* sequence = mapping_.sequence(value.name);
-  if (sequence != nullptr && sequence->holds(value.value)) batch_.sequences.push_back({sequence, value.value, value.issued});
+  if (sequence != nullptr && sequence->holds(value.value))
+    batch_.sequences.push_back({sequence, value.value, value.issued});
 }
 
 void Applier::find_loads() {

@@ -110,11 +110,13 @@ std::string describe_key(const Route& route) {
 
 void report_route(const Route& route, const TableStatement& statement) {
   const TargetTable& target = *route.target;
-  log::info("{}: {} goes to {}, {}", statement.place, route.source->name.text(), target.name.text(), describe_key(route));
+  log::info("{}: {} goes to {}, {}", statement.place, route.source->name.text(), target.name.text(),
+            describe_key(route));
   if (route.fills_row) return;
   std::vector<std::string> own;
   for (std::size_t i = 0; i < target.columns.size(); ++i) {
-    if (!contains(route.columns, i) && !target.columns[i].generated) own.push_back(display_name(target.columns[i].name));
+    if (!contains(route.columns, i) && !target.columns[i].generated)
+      own.push_back(display_name(target.columns[i].name));
   }
   log::warning("the source sends no values for these columns of {}, so they keep theirs or take their default: {}",
                target.name.text(), fmt::join(own, ", "));
@@ -130,7 +132,8 @@ std::optional<TableName> mapped_name(const Parameters& parameters, const TableNa
 const TargetSequence* Mapping::sequence(const TableName& name) {
   auto& known = sequences_[name];
   // A load may yet create it.
-  if (const auto mapped = known ? std::nullopt : mapped_name(parameters_, name)) known = target_.describe_sequence(*mapped);
+  if (const auto mapped = known ? std::nullopt : mapped_name(parameters_, name))
+    known = target_.describe_sequence(*mapped);
   return known.get();
 }
 

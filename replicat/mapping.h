@@ -23,7 +23,7 @@ class Mapping {
   // Empty for a table that no MAP wants. Routes live as long as the mapping; so must `table`.
   std::span<const Route> routes(const TableDef& table);
 
- // Null unless a MAP gives it the name of a sequence that can be advanced.
+  // Null unless a MAP gives it the name of a sequence that can be advanced.
   const TargetSequence* sequence(const TableName& name);
 
  private:

@@ -48,8 +48,10 @@ Rejection wrong_count(const Attempt& attempt, std::uint64_t expected, std::uint6
                   "Remove the extra rows from the target, or give KEYCOLS that are unique. Then start Replicat again.");
   }
   return reject(attempt, kRowMissing, expected == 1 ? "the row is missing on the target" : "rows are missing", "",
-                "The target no longer equals the source. Put the row back and start Replicat again, or copy the table again with: "
-                "cairn reload FLOW " + attempt.route->source->name.text());
+                "The target no longer equals the source. Put the row back and start Replicat again, or copy the table "
+                "again with: "
+                "cairn reload FLOW " +
+                    attempt.route->source->name.text());
 }
 
 Rejection refused(const Attempt& attempt, const Error& cause, bool duplicate) {

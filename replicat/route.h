@@ -23,8 +23,8 @@ struct TargetColumn {
   std::string name;
   ColumnType type;
   bool nullable = true;
-  bool generated = false;  // the target computes it
-  bool immutable = false;  // it can be inserted but not updated
+  bool generated = false;                          // the target computes it
+  bool immutable = false;                          // it can be inserted but not updated
   std::shared_ptr<const TargetSequence> sequence;  // that gives its values
 };
 

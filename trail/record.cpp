@@ -179,8 +179,15 @@ void RecordDecoder::decode() {
       return;
     case kLoadStep:
       record_.kind = RecordKind::load_step;
-      record_.step = {take_enum(in_, LoadStep::Kind::finished), in_.varint(), in_.varint(), TableId{in_.varint()},
-                      {in_.varint(), in_.varint()}, in_.varint(), in_.varint(), in_.varint(), in_.varint()};
+      record_.step = {take_enum(in_, LoadStep::Kind::finished),
+                      in_.varint(),
+                      in_.varint(),
+                      TableId{in_.varint()},
+                      {in_.varint(), in_.varint()},
+                      in_.varint(),
+                      in_.varint(),
+                      in_.varint(),
+                      in_.varint()};
       return;
     case kTable: return define(take_table(in_));
     default: throw Malformed("a record is of no known kind");

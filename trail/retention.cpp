@@ -24,8 +24,6 @@ void save_reader(const Trail& trail, const std::string& reader, const ReaderPosi
 void erase_reader(const Trail& trail, const std::string& reader) { remove(trail.side_file(kReaderPrefix + reader)); }
 
 std::size_t purge(const Trail& trail, const Retention& retention) {
-  
-
   std::optional<std::uint64_t> slowest;
   for (const Path& path : trail.side_files(kReaderPrefix)) {
     if (const auto reader = read_record<ReaderPosition>(path)) {

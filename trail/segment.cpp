@@ -19,7 +19,6 @@ constexpr std::size_t kReadAheadBytes = 128 << 10;
 // Smaller frames come from light traffic, where latency counts and compression gains little.
 constexpr std::size_t kCompressFromBytes = 512;
 
-
 enum FrameFlag : std::uint8_t { kCompressed = 1, kDefinesTables = 2, kAdvancesCsn = 4, kEndsInsideTransaction = 8 };
 
 // The seed ties a frame to its place, so that a valid frame from elsewhere is still damage.

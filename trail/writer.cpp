@@ -7,7 +7,6 @@
 #include "common/log.h"
 #include "common/random.h"
 
-
 namespace cairn::trail {
 namespace {
 

@@ -41,9 +41,8 @@ ExportedSnapshot::ExportedSnapshot(const Endpoint& endpoint, std::chrono::millis
   const std::stop_callback on_stop(stop, [&] { connection_.interrupt(); });
   connection_.execute(fmt::format("set lock_timeout = {}", patience.count()));
   try {
-    const auto slot = connection_.execute(
-        fmt::format("CREATE_REPLICATION_SLOT cairn_snapshot_{:x} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')",
-                    random_id()));
+    const auto slot = connection_.execute(fmt::format(
+        "CREATE_REPLICATION_SLOT cairn_snapshot_{:x} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')", random_id()));
     csn_ = parse_csn(slot.front().text(1));
     name_ = slot.front().text(2);
   } catch (const ServerError& error) {

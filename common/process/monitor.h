@@ -32,7 +32,9 @@ class Monitor {
 // Operations that will be added to a monitor's counts if their transaction turns out to be durable.
 class Tally {
  public:
-  void count(OperationCounts* table, Operation operation, std::uint64_t rows = 1) { pending_[table][operation] += rows; }
+  void count(OperationCounts* table, Operation operation, std::uint64_t rows = 1) {
+    pending_[table][operation] += rows;
+  }
   // Moves the other's operations here.
   void take(Tally& other);
   // Call it inside Monitor::update(). Returns the number of operations, and empties the tally.

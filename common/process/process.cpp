@@ -61,11 +61,10 @@ int Process::run(void (*body)(Process&)) {
 
   std::optional<Problem> problem;
   try {
-    const ControlServer control(
-        deployment_.process_file(group_.name, "socket"),
-        {.answer = [&](const std::string& request) { return answer(request); },
-         .stop = [&] { stop_.request_stop(); },
-         .tick = [&] { tick(); }});
+    const ControlServer control(deployment_.process_file(group_.name, "socket"),
+                                {.answer = [&](const std::string& request) { return answer(request); },
+                                 .stop = [&] { stop_.request_stop(); },
+                                 .tick = [&] { tick(); }});
     parameters_ = read_parameters(deployment_, group_);
     body(*this);
   } catch (const std::exception&) {

@@ -31,7 +31,7 @@ class Process {
   // Runs once a second on the housekeeping thread, and once more after the body has returned.
   void on_tick(std::function<void(const ProcessStatus&)> chore);
 
- // Runs that chore now.
+  // Runs that chore now.
   void run_chore();
   // Answers the control socket's other requests, on the housekeeping thread.
   void on_request(std::function<std::string(const std::string&)> answer);

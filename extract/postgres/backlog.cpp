@@ -20,7 +20,6 @@ constexpr std::uint64_t kLargestRound = 512 << 20;
 // Reading WAL again costs about a tenth of streaming it.
 constexpr std::uint64_t kMostRereadPerByte = 2;
 
-
 std::uint64_t distance(Csn from, Csn to) {
   return to > from ? static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from) : 0;
 }

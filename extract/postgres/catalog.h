@@ -35,7 +35,6 @@ std::vector<CatalogTable> read_tables(postgres::Connection& connection, std::spa
 std::optional<CatalogType> read_type(postgres::Connection& connection, std::uint32_t oid);
 std::vector<TableId> published_tables(postgres::Connection& connection, const std::string& publication);
 
-
 // Set if the server could choose Extract as its synchronous standby.
 std::optional<Error> synchronous_standby_danger(postgres::Connection& connection);
 // Whether the server is older than the releases of August 2025, which mended ways for decoding to lose rows.
@@ -45,6 +44,5 @@ inline constexpr const char* kLacksDecodingFixes =
     "Update it to 15.14, 16.10, 17.6 or later.";
 
 std::vector<TableId> table_ids(const postgres::Result& result);
-
 
 }  // namespace cairn::extract

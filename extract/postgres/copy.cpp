@@ -31,8 +31,8 @@ class PostgresSnapshot : public SourceSnapshot {
     for (CatalogTable& found : read_tables(snapshot_.leader(), ids)) {
       CopiedTable& table = tables.emplace_back(CopiedTable{std::move(found.table)});
       table.stored = stored.at(table.def.id);
-      table.version = fmt::format("{} {} {}", table.stored.file, fmt::join(table.column_ids, ","),
-                                  fmt::join(table.key, ","));
+      table.version =
+          fmt::format("{} {} {}", table.stored.file, fmt::join(table.column_ids, ","), fmt::join(table.key, ","));
       for (Column& column : table.def.columns) column.encoding = binary_encoding(column.type);
       type_names_[table.def.id] = std::move(found.type_names);
     }

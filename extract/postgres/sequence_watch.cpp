@@ -18,7 +18,8 @@ void SequenceWatch::look_if_due() {
   std::vector<SequenceValue> moved = read();
   std::erase_if(moved, [&](const SequenceValue& now) { return std::exchange(captured_[now.name], now) == now; });
   if (!moved.empty()) capture_.sequences(moved);
-  const auto share = std::min<SteadyClock::duration>(kTimesLongerBetweenLooks * (SteadyClock::now() - began), kLongestInterval);
+  const auto share =
+      std::min<SteadyClock::duration>(kTimesLongerBetweenLooks * (SteadyClock::now() - began), kLongestInterval);
   due_ = began + (names_.empty() && last_said_.empty() ? kListInterval : share);
 }
 

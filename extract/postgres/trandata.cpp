@@ -160,7 +160,8 @@ void prepare_tables(postgres::Connection& connection, std::span<const CatalogTab
 
 void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables) {
   if (!trandata_readable(connection)) return;
-  connection.query("update cairn.trandata set requested = false where relation::oid = any ($1)", {postgres::oid_array(tables)});
+  connection.query("update cairn.trandata set requested = false where relation::oid = any ($1)",
+                   {postgres::oid_array(tables)});
 }
 
 std::vector<TableId> requested_tables(postgres::Connection& connection) {

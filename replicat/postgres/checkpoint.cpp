@@ -133,7 +133,8 @@ Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckp
 ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedCheckpoint& claimed, unsigned lane,
                              std::uint64_t incarnation) {
   read_checkpoint(connection, claimed);  // a process that has been fenced must not take lanes over
-  const CheckpointKey key{claimed.key.table, fmt::format("{}/{}", claimed.key.replicat, lane), claimed.key.id + 1 + lane};
+  const CheckpointKey key{claimed.key.table, fmt::format("{}/{}", claimed.key.replicat, lane),
+                          claimed.key.id + 1 + lane};
   connection.execute(fmt::format("delete from {} where replicat_id = {} and trail_incarnation <> {}",
                                  identifier(key.table), key.id, incarnation));
   return claim_checkpoint(connection, {.key = key, .may_create = true, .incarnation = incarnation});
@@ -145,8 +146,8 @@ void erase_lanes(postgres::Connection& connection, const CheckpointKey& key) {
 }
 
 std::uint64_t visible_transaction(postgres::Connection& connection, const CheckpointKey& key) {
-  const auto found =
-      connection.execute(fmt::format("select transaction from {} where replicat_id = {}", identifier(key.table), key.id));
+  const auto found = connection.execute(
+      fmt::format("select transaction from {} where replicat_id = {}", identifier(key.table), key.id));
   if (found.empty()) throw checkpoint_lost(key);
   return found.front().number(0);
 }

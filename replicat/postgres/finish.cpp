@@ -20,10 +20,12 @@ void analyze(const postgres::ProgramLogin& login, Connection& catalog, const Loa
   std::vector<std::string> names;
   names.reserve(end.tables.size());
   for (const TableName& table : end.tables) names.push_back(postgres::identifier(table));
-  const auto roots = catalog.execute(fmt::format(R"(
+  const auto roots = catalog
+                         .execute(fmt::format(R"(
       select coalesce(pg_partition_root(t), t) from unnest({}) n (name), to_regclass(name) t
       where t is not null and {} group by 1 order by sum(pg_relation_size(t)) desc)",
-                                                 postgres::text_array(names), condition)).first_column();
+                                              postgres::text_array(names), condition))
+                         .first_column();
   std::atomic<std::size_t> next = 0;
   in_parallel(std::min<std::size_t>(end.workers, roots.size()), stop, [&](unsigned, const std::stop_token& own) {
     Connection connection(login.endpoint, login.session_name);
@@ -69,7 +71,8 @@ void finish_postgres_load(const postgres::ProgramLogin& login, const LoadEnd& en
   if (!archive) return;
   restore(*archive, login, catalog, end, stop);
   analyze(login, catalog, end,
-          "(t in (select indrelid from pg_index where indexprs is not null) or t in (select stxrelid from pg_statistic_ext))",
+          "(t in (select indrelid from pg_index where indexprs is not null) or t in (select stxrelid from "
+          "pg_statistic_ext))",
           stop);
 }
 

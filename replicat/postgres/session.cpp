@@ -121,8 +121,9 @@ class PostgresSession : public TargetSession {
       }
       keys.push_back(arena.keep(key));
     }
-    run_direct(route, fmt::format("set local enable_seqscan = on; set local enable_hashjoin = on; delete from {} t where {}",
-                                  table_reference(route), postgres::has_key_among(columns, keys)));
+    run_direct(route,
+               fmt::format("set local enable_seqscan = on; set local enable_hashjoin = on; delete from {} t where {}",
+                           table_reference(route), postgres::has_key_among(columns, keys)));
   }
 
   void advance(const SequenceAdvance& advance) override {

@@ -46,7 +46,8 @@ class PostgresTarget : public Target {
 
   LaneSession open_lane(unsigned lane, std::uint64_t incarnation) override {
     const ClaimedCheckpoint claimed = claim_lane(connection_, claimed_.value(), lane, incarnation);
-    return {open_postgres_session(endpoint_, claimed), replicat::read_checkpoint(connection_, claimed).last.transaction};
+    return {open_postgres_session(endpoint_, claimed),
+            replicat::read_checkpoint(connection_, claimed).last.transaction};
   }
   void erase_lanes() override { replicat::erase_lanes(connection_, claimed_->key); }
   // Under this name, the next claim ends a pg_restore that has outlived its process.

@@ -42,7 +42,8 @@ class Surveyor {
     const bool can_dump = findings_.obstacles.size() == before;
     check_sequences(both, ends_, findings_);
     check_target_room(both, findings_);
-    if (request_.load) check_target_is_empty(both, foreign_targets(), carries_all() && !request_.load->replaces, findings_);
+    if (request_.load)
+      check_target_is_empty(both, foreign_targets(), carries_all() && !request_.load->replaces, findings_);
     if (!missing_.empty() && can_dump) {
       survey_.schema = plan_schema({both, ends_.source, ends_.capture.tables, missing_,
                                     carries_all() && missing_.size() == ids.size(), request_.load->owner},
@@ -143,13 +144,15 @@ class Surveyor {
     }
     if (mismatches.size() <= kMismatchesListed) return;
     findings_.obstacles.emplace_back(
-        kTableMismatch, fmt::format("the target cannot take {} more", counted(mismatches.size() - kMismatchesListed, "table")));
+        kTableMismatch,
+        fmt::format("the target cannot take {} more", counted(mismatches.size() - kMismatchesListed, "table")));
   }
 
   // Clearing a target table removes the rows of every source table that feeds it.
   void require_whole_groups() {
     for (const SourceTable& table : all_) {
-      if (!ends_.capture.tables.contains(table.def) || std::ranges::count(survey_.load, table.def.id, &trail::LoadTable::id) > 0) {
+      if (!ends_.capture.tables.contains(table.def) ||
+          std::ranges::count(survey_.load, table.def.id, &trail::LoadTable::id) > 0) {
         continue;
       }
       try {
@@ -157,7 +160,8 @@ class Surveyor {
           if (shared_.erase(route.target->name) == 0) continue;
           findings_.obstacles.emplace_back(
               kTableMismatch,
-              fmt::format("{} on the target also holds the rows of {}", route.target->name.text(), table.def.name.text()),
+              fmt::format("{} on the target also holds the rows of {}", route.target->name.text(),
+                          table.def.name.text()),
               "", "Reload all the tables that feed it together. A partitioned table stands for its partitions.");
         }
       } catch (const Error& error) {
@@ -213,7 +217,8 @@ class Surveyor {
 
 bool FlowEnds::is_whole_database() const {
   const auto everything = [](const NamePattern& pattern) { return pattern.text() == "*.*"; };
-  return std::ranges::any_of(capture.tables.included, everything) && std::ranges::any_of(apply.tables.included, everything);
+  return std::ranges::any_of(capture.tables.included, everything) &&
+         std::ranges::any_of(apply.tables.included, everything);
 }
 
 Survey survey(const CheckRequest& request) { return Surveyor(request).run(); }

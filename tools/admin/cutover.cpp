@@ -41,7 +41,7 @@ void lift_fence(const Deployment& deployment, const std::string& flow, CutoverRe
 // Leaves the writer's database open, with its flow running and no other. This both undoes and finishes a switch.
 void settle(const Deployment& deployment, const std::string& flow, CutoverRecord record) {
   const std::string idle = flow_from(flow, other(record.writer));
-  
+
   if (std::exchange(record.switching, false)) save_cutover(deployment, flow, record);
   lift_fence(deployment, flow, record, record.writer);
   if (has_parts(deployment, idle)) dismantle_flow(deployment, idle, true);
@@ -85,7 +85,8 @@ class Switch {
     if (!options_.dry_run && has_parts(deployment_, next_flow_)) dismantle_flow(deployment_, next_flow_, true);
     if (!options_.dry_run && resumes) start_groups(deployment_, flow_.groups());
     if (!pending_loads(deployment_, flow_.replicat).empty() && !resumes) {
-      throw Error(kWrongState, fmt::format("flow {} is still loading", flow_.name), "", "First run: cairn wait " + name_);
+      throw Error(kWrongState, fmt::format("flow {} is still loading", flow_.name), "",
+                  "First run: cairn wait " + name_);
     }
     require_low_lag();
     Findings findings{fencer_.obstacles()};
@@ -102,8 +103,10 @@ class Switch {
     }
     findings.throw_obstacles("the switch");
     if (const auto roles = fencer_.roles_let_back_in(); !roles.empty()) {
-      log::warning("{} can log in again behind the fence, and is then read-only unless it asks for READ WRITE. "
-                   "If the application uses that role, stop it or point it away first.", listed(roles));
+      log::warning(
+          "{} can log in again behind the fence, and is then read-only unless it asks for READ WRITE. "
+          "If the application uses that role, stop it or point it away first.",
+          listed(roles));
     }
     for (const extract::SourceTable& table : open_source(ends_.source)->tables()) {
       if (!table.in_log && ends_.capture.tables.contains(table.def)) ++pause_.unlogged_tables;
@@ -148,7 +151,8 @@ class Switch {
     repair(std::move(unlogged), {});
     if (large_objects_) pause_.large_objects = large_objects_->carry(false);
     const Timestamp began = now();
-    if (ends_.is_whole_database()) pause_.materialized_views = refresh_materialized_views(both_.source, ends_.target, {});
+    if (ends_.is_whole_database())
+      pause_.materialized_views = refresh_materialized_views(both_.source, ends_.target, {});
     refreshes_quickly_ = pause_.materialized_views > 0 && seconds_between(began, now()) < kQuickRefreshSeconds;
     if (reverse_) create_reverse(deployment_, *reverse_, next_flow_ == name_);
     require_low_lag();
@@ -182,7 +186,8 @@ class Switch {
     if (refreshes_quickly_) refresh_materialized_views(both_.source, ends_.target, stop);
     wait_for_flow(deployment_, flow_, {.stop = stop});
     if (captured_rows() != drained) {
-      throw Error(kCannotFence, "rows were written behind the fence", "A role that can still log in asked for READ WRITE.",
+      throw Error(kCannotFence, "rows were written behind the fence",
+                  "A role that can still log in asked for READ WRITE.",
                   "Stop that application, or give it a login of its own, and try again.");
     }
     stop_groups(deployment_, flow_.groups());
@@ -199,21 +204,25 @@ class Switch {
 
   std::uint64_t captured_rows() const {
     std::uint64_t rows = 0;
-    for (const TableCounts& table : read_status(deployment_, flow_.extract.name, true).tables) rows += table.counts.total();
+    for (const TableCounts& table : read_status(deployment_, flow_.extract.name, true).tables)
+      rows += table.counts.total();
     return rows;
   }
 
   [[noreturn]] void give_up(const Error& cause) {
     const bool was_fenced = record_.switching;
     const bool cut_short = deadline_ && deadline_->token().stop_requested();
-    const std::string reason = !cut_short                ? cause.what()
-                               : deadline_->signalled() ? "it was interrupted"
-                                                        : fmt::format("it took longer than {} s", options_.max_pause_seconds);
+    const std::string reason = !cut_short ? cause.what()
+                               : deadline_->signalled()
+                                   ? "it was interrupted"
+                                   : fmt::format("it took longer than {} s", options_.max_pause_seconds);
     settle(deployment_, name_, record_);
     if (!was_fenced) throw Error(cause);
     throw Error(kCutoverUndone, "the switch was given up: " + reason,
-                fmt::format("{}{}The {} takes writes again, and flow {} is running.", cause.code == kUnreachable && cut_short ? "" : cause.detail,
-                            cause.detail.empty() || (cause.code == kUnreachable && cut_short) ? "" : "\n", side_name(record_.writer), flow_.name),
+                fmt::format("{}{}The {} takes writes again, and flow {} is running.",
+                            cause.code == kUnreachable && cut_short ? "" : cause.detail,
+                            cause.detail.empty() || (cause.code == kUnreachable && cut_short) ? "" : "\n",
+                            side_name(record_.writer), flow_.name),
                 cut_short ? "Rehearse with --dry-run, or allow more with --max-pause." : cause.hint);
   }
 
@@ -240,7 +249,8 @@ Error never_cut_over(const std::string& flow) {
 
 }  // namespace
 
-SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow, Side to, const SwitchOptions& options) {
+SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow, Side to,
+                          const SwitchOptions& options) {
   const Flow current = load_flow(deployment, flow);
   const auto found = find_cutover(deployment, flow);
   if (!found && to == kSource) throw never_cut_over(flow);

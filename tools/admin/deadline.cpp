@@ -16,7 +16,8 @@ std::atomic<bool> was_signalled = false;
 
 Deadline::Deadline(double seconds) {
   was_signalled = false;
-  for (std::size_t i = 0; i < kSignals.size(); ++i) earlier_[i] = std::signal(kSignals[i], [](int) { was_signalled = true; });
+  for (std::size_t i = 0; i < kSignals.size(); ++i)
+    earlier_[i] = std::signal(kSignals[i], [](int) { was_signalled = true; });
   const auto end = SteadyClock::now() + std::chrono::duration<double>(seconds);
   watcher_ = std::jthread([this, end](const std::stop_token& stop) {
     while (!was_signalled && SteadyClock::now() < end) {

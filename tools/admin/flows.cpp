@@ -83,8 +83,10 @@ void require_drained(const Deployment& deployment, const std::string& name, cons
   const bool loading = !pending_loads(deployment, group).empty();
   if (applied >= captured && !loading) return;
   throw Error(kWrongState,
-              fmt::format("flow {} has not applied {}", name, loading ? "its load" : counted(captured - applied, "transaction")),
-              "", fmt::format("Run \"cairn start {0}\" and \"cairn wait {0}\", or add --force to drop the rest.", name));
+              fmt::format("flow {} has not applied {}", name,
+                          loading ? "its load" : counted(captured - applied, "transaction")),
+              "",
+              fmt::format("Run \"cairn start {0}\" and \"cairn wait {0}\", or add --force to drop the rest.", name));
 }
 
 }  // namespace
@@ -161,7 +163,8 @@ std::optional<Survey> create_flow(const Deployment& deployment, const FlowReques
     write_flow_files(deployment, request);
     // Without its Replicat the flow is not whole, so an interruption cannot leave one that lacks its load.
     assemble_flow(deployment, request.name, [&] {
-      if (request.load) request_load(trail_named(deployment, names.trail), names.replicat, request.target, found, *request.load);
+      if (request.load)
+        request_load(trail_named(deployment, names.trail), names.replicat, request.target, found, *request.load);
     });
     return found;
   } catch (const std::exception&) {
@@ -175,8 +178,9 @@ void remove_flow(const Deployment& deployment, const std::string& name, bool for
   for (const Group& group : own_groups(deployment, name)) {
     if (!force) require_drained(deployment, name, group);
     if (group.kind != GroupKind::replicat || pending_loads(deployment, group).empty()) continue;
-    log::warning("the load was not finished: the target's tables may lack rows, indexes and constraints. "
-                 "Drop them before you load again.");
+    log::warning(
+        "the load was not finished: the target's tables may lack rows, indexes and constraints. "
+        "Drop them before you load again.");
   }
   dismantle_flow(deployment, name, force);
   erase_flow_files(deployment, name);
@@ -191,7 +195,8 @@ void write_flow_files(const Deployment& deployment, const FlowRequest& request) 
   replace_file(deployment.parameter_file(names.replicat), replicat_parameters(request));
 }
 
-void assemble_flow(const Deployment& deployment, const std::string& name, const std::function<void()>& before_replicat) {
+void assemble_flow(const Deployment& deployment, const std::string& name,
+                   const std::function<void()>& before_replicat) {
   const FlowNames names(name);
   register_extract(deployment, names.extract, names.source);
   add_extract(deployment, names.extract, false);
@@ -218,7 +223,8 @@ void dismantle_flow(const Deployment& deployment, const std::string& name, bool 
     if (group.kind == GroupKind::replicat || !failure) clean([&] { delete_group(deployment, group, force); });
   }
   if (failure) {
-    failure->hint += "\nThe other database has been cleaned. If this one is gone for good, remove the flow with --force.";
+    failure->hint +=
+        "\nThe other database has been cleaned. If this one is gone for good, remove the flow with --force.";
     throw Error(*failure);
   }
   trail_named(deployment, names.trail).destroy();

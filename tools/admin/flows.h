@@ -9,7 +9,11 @@ namespace cairn::admin {
 
 struct FlowNames {
   explicit FlowNames(const std::string& flow)
-      : trail(flow), extract(flow + "_ex"), replicat(flow + "_rp"), source{flow + "_source"}, target{flow + "_target"} {}
+      : trail(flow),
+        extract(flow + "_ex"),
+        replicat(flow + "_rp"),
+        source{flow + "_source"},
+        target{flow + "_target"} {}
 
   std::string trail;
   std::string extract;
@@ -59,7 +63,8 @@ void remove_flow(const Deployment& deployment, const std::string& name, bool for
 
 // The two halves of each: logins and parameter files, then slot, groups and trail.
 void write_flow_files(const Deployment& deployment, const FlowRequest& request);
-void assemble_flow(const Deployment& deployment, const std::string& name, const std::function<void()>& before_replicat = {});
+void assemble_flow(const Deployment& deployment, const std::string& name,
+                   const std::function<void()>& before_replicat = {});
 void dismantle_flow(const Deployment& deployment, const std::string& name, bool force);
 void erase_flow_files(const Deployment& deployment, const std::string& name);
 

@@ -43,7 +43,8 @@ std::optional<double> LoadHealth::seconds_left() const {
 std::optional<LoadHealth> load_health(const Deployment& deployment, const Flow& flow) {
   const auto loads = pending_loads(deployment, flow.replicat);
   if (loads.empty()) return std::nullopt;
-  return LoadHealth{loads.front().request.tables.size(), read_status(deployment, flow.replicat.name).load.value_or(LoadProgress{}),
+  return LoadHealth{loads.front().request.tables.size(),
+                    read_status(deployment, flow.replicat.name).load.value_or(LoadProgress{}),
                     read_status(deployment, flow.extract.name).load_problem};
 }
 

@@ -18,7 +18,8 @@ void wake_extract(const Deployment& deployment, const Flow& flow) {
 }
 
 // The Extract's parameter file, changed to take in the tables. An exclusion gives way only to its very own pattern.
-std::string widened(const Path& file, const std::vector<extract::SourceTable>& all, const std::vector<NamePattern>& patterns) {
+std::string widened(const Path& file, const std::vector<extract::SourceTable>& all,
+                    const std::vector<NamePattern>& patterns) {
   std::string text = read_file(file);
   const auto selection = [&] { return parse_parameters(file, scan_text(file, text)).tables; };
   for (const NamePattern& pattern : patterns) {
@@ -58,7 +59,8 @@ void request_load(const trail::Trail& trail, const std::string& replicat, const 
 
 void request_repair(const Deployment& deployment, const Flow& flow, std::vector<trail::LoadTable> tables,
                     const Effort& effort) {
-  trail::Load::prepare(trail_named(deployment, flow.replicat.trail)).publish({flow.replicat.name, std::move(tables), true, effort});
+  trail::Load::prepare(trail_named(deployment, flow.replicat.trail))
+      .publish({flow.replicat.name, std::move(tables), true, effort});
   wake_extract(deployment, flow);
 }
 
@@ -70,7 +72,8 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   const Path file = deployment.parameter_file(flow.extract.name);
   const std::string parameters = widened(file, source->tables(), tables);
   request.ends.capture = parse_parameters(file, scan_text(file, parameters));
-  for (const CapturedTable& table : load_registration(deployment, flow.extract.name).tables) request.captured.push_back(table.id);
+  for (const CapturedTable& table : load_registration(deployment, flow.extract.name).tables)
+    request.captured.push_back(table.id);
   Survey found = survey(request);
   found.findings.throw_obstacles("the reload");
   if (found.load.size() < found.tables.size()) {

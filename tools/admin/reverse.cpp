@@ -24,7 +24,8 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
   for (const extract::SourceTable& table : open_source(ends.source)->tables()) {
     if (!ends.capture.tables.contains(table.def) || ends.apply.statements_for(table.def).empty()) continue;
     for (const TableName& known : table.def.names()) carried.insert(known);
-    if (replicat::mapped_name(ends.apply, table.def.name).value_or(table.def.name) != table.def.name) renamed.push_back(table.def.name);
+    if (replicat::mapped_name(ends.apply, table.def.name).value_or(table.def.name) != table.def.name)
+      renamed.push_back(table.def.name);
   }
   std::vector<TableName> own;
   for (const extract::SourceTable& table : open_source(ends.target)->tables()) {
@@ -37,8 +38,8 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
   if (renamed.empty()) {
     findings = check_flow(deployment, request).findings;
   } else {
-    findings.obstacles.emplace_back(kTableMismatch, "a flow back cannot undo the renaming of " + list_tables(renamed), "",
-                                    "Leave out --reverse, and set up a flow back in the shell.");
+    findings.obstacles.emplace_back(kTableMismatch, "a flow back cannot undo the renaming of " + list_tables(renamed),
+                                    "", "Leave out --reverse, and set up a flow back in the shell.");
   }
   return request;
 }

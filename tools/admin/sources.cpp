@@ -18,8 +18,6 @@ namespace {
 using extract::SourceSetup;
 using extract::SourceTable;
 
-
-
 // The random part keeps deployments apart.
 std::string new_slot_name(std::string extract) {
   std::ranges::replace(extract, '-', '_');
@@ -90,7 +88,7 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   }
   unregister_extract(deployment, extract, false);  // what an interrupted attempt left
   const auto source = open_source(deployment, login);
-  
+
   const auto wanted = wanted_tables(deployment, extract, *source);
   const auto tables = logged_ids(wanted);
   if (const auto obstacles = source->obstacles(tables, true); !obstacles.empty()) throw Error(obstacles.front());
@@ -159,8 +157,9 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
         kNotCaptured,
         fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(coverage.uncaptured))),
         "A table that is created after its flow matches it, but does not join it by itself.",
-        fmt::format("Add it with: cairn reload {0} {1}\nOr leave it out with TABLEEXCLUDE {1} in the Extract's parameters.", flow,
-                    coverage.uncaptured.front().def.name.text()));
+        fmt::format(
+            "Add it with: cairn reload {0} {1}\nOr leave it out with TABLEEXCLUDE {1} in the Extract's parameters.",
+            flow, coverage.uncaptured.front().def.name.text()));
   }
   for (const auto& [table, column] : coverage.replaced_columns) {
     errors.emplace_back(

@@ -59,8 +59,8 @@ class Hold {
   Path socket_;
 };
 
-void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnds& ends, std::chrono::milliseconds patience,
-                   Snapshots& snapshots) {
+void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnds& ends,
+                   std::chrono::milliseconds patience, Snapshots& snapshots) {
   wait_for_flow(deployment, flow, {});  // so that the hold is short
   Hold hold(deployment, flow);
   Csn csn{};
@@ -70,10 +70,12 @@ void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnd
     csn = exported.csn();
   }
   const std::uint64_t transaction = hold.advance_to(csn);
-  wait_for_transaction(deployment, flow, transaction, {std::chrono::duration<double>(extract::Gate::kLongestHold).count()});
+  wait_for_transaction(deployment, flow, transaction,
+                       {std::chrono::duration<double>(extract::Gate::kLongestHold).count()});
   snapshots.target.emplace(ends.target);
   // The hold can end by itself, so only the target's own checkpoint proves where its snapshot is.
-  if (replicat::visible_transaction(snapshots.target->leader(), replicat::checkpoint_key(flow.replicat)) != transaction ||
+  if (replicat::visible_transaction(snapshots.target->leader(), replicat::checkpoint_key(flow.replicat)) !=
+          transaction ||
       !pending_loads(deployment, flow.replicat).empty()) {
     throw Error(kServerBusy, "the flow went on before the target's snapshot was open", "", "Try again.");
   }
@@ -95,7 +97,8 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
     if (!ends.capture.tables.contains(table.def)) continue;
     if (!table.in_log && !quiet && choice(table)) result.unlogged.push_back(table.def.name);
     // A table that was not chosen is needed only if it shares its target with one that was.
-    if ((!table.in_log && !quiet) || (!choice(table) && table.def.parents.empty() && ends.apply.statements.size() == 1)) continue;
+    if ((!table.in_log && !quiet) || (!choice(table) && table.def.parents.empty() && ends.apply.statements.size() == 1))
+      continue;
     for (const replicat::Route& route : mapping.routes(table.def)) {
       TablePair& pair = by_target[route.target->name];
       pair.sources.push_back(&table);
@@ -116,8 +119,9 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
   if (comparison.disturbance) throw Error(*comparison.disturbance);
 }
 
-Verification verify_in_rounds(const FlowEnds& ends, const TableChoice& choice, bool quiet, const CompareOptions& options,
-                              const std::function<void(Snapshots&)>& open, const std::stop_token& stop) {
+Verification verify_in_rounds(const FlowEnds& ends, const TableChoice& choice, bool quiet,
+                              const CompareOptions& options, const std::function<void(Snapshots&)>& open,
+                              const std::stop_token& stop) {
   Verification result;
   for (int round = 1;; ++round) {
     try {
@@ -140,7 +144,8 @@ Verification verify_flow(const Deployment& deployment, const Flow& flow, const T
   wait_for_flow(deployment, flow, {});  // a load creates tables and keys
   auto patience = extract::kFirstSnapshotPatience;
   const auto open = [&](Snapshots& snapshots) {
-    open_matching(deployment, flow, ends, std::exchange(patience, extract::next_snapshot_patience(patience)), snapshots);
+    open_matching(deployment, flow, ends, std::exchange(patience, extract::next_snapshot_patience(patience)),
+                  snapshots);
   };
   return verify_in_rounds(ends, choice, false, options, open, {});
 }

@@ -92,7 +92,8 @@ class Waiter {
     const std::chrono::duration<double> waited = SteadyClock::now() - began_;
     if (patience_.stop.stop_requested() || (patience_.seconds && waited.count() >= *patience_.seconds)) {
       throw Error(kTimedOut,
-                  fmt::format("flow {} did not catch up within {:.3g} s", flow_.name, patience_.seconds.value_or(waited.count())),
+                  fmt::format("flow {} did not catch up within {:.3g} s", flow_.name,
+                              patience_.seconds.value_or(waited.count())),
                   reason, fmt::format("Wait longer, or watch it with: cairn status {} --watch", flow_.name));
     }
     if (patience_.meanwhile) patience_.meanwhile();

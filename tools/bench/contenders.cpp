@@ -25,7 +25,8 @@ sandbox::Cluster::Settings server_settings(bool is_source) {
           {"wal_retrieve_retry_interval", "1ms"}};
 }
 
-Arena::Arena() : sources_(server_settings(true)), targets_(server_settings(false)), source_(sources_.create_database("bench")) {}
+Arena::Arena()
+    : sources_(server_settings(true)), targets_(server_settings(false)), source_(sources_.create_database("bench")) {}
 
 void Arena::freeze_target() {
   source_.sql("create table marker (id int primary key); create extension pg_prewarm");

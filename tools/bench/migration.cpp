@@ -38,7 +38,7 @@ void fill_shop(const Database& source, double scale) {
       create index on customer (token); create index on purchase (customer); create index on purchase (placed);
       create index on line (product);
       create publication everything for all tables)",
-                         std::max(1, static_cast<int>(1'000'000 * scale))));
+                         std::max(1, static_cast<int>(1'100'000 * scale))));
   source.sql("vacuum analyze");
 }
 
@@ -58,7 +58,8 @@ class Loads {
   const Database& source() const { return source_; }
 
   // Times `load` into a new, empty database, and checks what arrives.
-  double time(const std::function<void(const Database&)>& load, const std::function<void(const Database&)>& afterwards = {}) {
+  double time(const std::function<void(const Database&)>& load,
+              const std::function<void(const Database&)>& afterwards = {}) {
     const Database target = targets_.create_database("shop");
     source_.sql("checkpoint");
     target.sql("checkpoint");
@@ -66,7 +67,8 @@ class Loads {
     const double seconds = seconds_for([&] { load(target); });
     if (afterwards) afterwards(target);
     const std::string indexes = "select count(*) from pg_indexes where schemaname = 'public'";
-    if (target.digest() != expected_ || target.sql(indexes) != source_.sql(indexes)) throw Error(kInternal, "a load differs from its source");
+    if (target.digest() != expected_ || target.sql(indexes) != source_.sql(indexes))
+      throw Error(kInternal, "a load differs from its source");
     targets_.drop_database("shop");
     return seconds;
   }
@@ -85,11 +87,15 @@ class Loads {
 
 double time_subscription(Loads& loads, bool binary) {
   const auto load = [&](const Database& target) {
-    sandbox::run_checked(target.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1"}),
-                         sandbox::run_checked(loads.source().client("pg_dump", {"--schema-only", "--no-publications"})));
-    target.sql(fmt::format("create subscription copy connection '{}' publication everything with (binary = {})", loads.source().url(), binary));
+    sandbox::run_checked(
+        target.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1"}),
+        sandbox::run_checked(loads.source().client("pg_dump", {"--schema-only", "--no-publications"})));
+    target.sql(fmt::format("create subscription copy connection '{}' publication everything with (binary = {})",
+                           loads.source().url(), binary));
     auto watcher = target.connect();
-    const auto copied = [&] { return watcher.execute("select from pg_subscription_rel where srsubstate not in ('s', 'r')").empty(); };
+    const auto copied = [&] {
+      return watcher.execute("select from pg_subscription_rel where srsubstate not in ('s', 'r')").empty();
+    };
     sandbox::eventually("the subscription has copied all", copied, 10h, 50ms);
   };
   return loads.time(load, [](const Database& target) { target.sql("drop subscription copy"); });
@@ -99,7 +105,8 @@ double time_dump(Loads& loads) {
   const ScratchFolder folder;
   const std::string jobs = fmt::format("--jobs={}", kJobs);
   return loads.time([&](const Database& target) {
-    sandbox::run_checked(loads.source().client("pg_dump", {"-Fd", "-Z0", jobs, "--no-sync", "--no-publications", "--file", folder.path() / "dump"}));
+    sandbox::run_checked(loads.source().client(
+        "pg_dump", {"-Fd", "-Z0", jobs, "--no-sync", "--no-publications", "--file", folder.path() / "dump"}));
     sandbox::run_checked(target.client("pg_restore", {jobs, folder.path() / "dump", "--dbname"}));
   });
 }
@@ -107,7 +114,8 @@ double time_dump(Loads& loads) {
 std::uint64_t bytes_under(const Path& folder) {
   std::uint64_t bytes = 0;
   std::error_code purged;
-  for (std::filesystem::recursive_directory_iterator entry(folder, purged), end; entry != end; entry.increment(purged)) {
+  for (std::filesystem::recursive_directory_iterator entry(folder, purged), end; entry != end;
+       entry.increment(purged)) {
     const auto size = entry->file_size(purged);
     bytes += purged ? 0 : size;
   }
@@ -124,7 +132,8 @@ void load(double scale) {
       from pg_class where relkind = 'r' and relnamespace = 'public'::regnamespace)"));
   double subscription = time_subscription(loads, false);
   // Before 16, the first copy is text whatever the option says.
-  if (loads.source().connect().server_version() >= 160000) subscription = std::min(subscription, time_subscription(loads, true));
+  if (loads.source().connect().server_version() >= 160000)
+    subscription = std::min(subscription, time_subscription(loads, true));
   const double dump = time_dump(loads);
 
   const sandbox::Home home;
@@ -134,7 +143,8 @@ void load(double scale) {
   Usage replicat;
   const auto load = [&](const Database& target) {
     const std::jthread watcher([&](const std::stop_token& stop) {
-      while (sleep_unless_stopped(100ms, stop)) trail_bytes = std::max(trail_bytes, bytes_under(home.deployment().trail_folder()));
+      while (sleep_unless_stopped(100ms, stop))
+        trail_bytes = std::max(trail_bytes, bytes_under(home.deployment().trail_folder()));
     });
     home.cairn({"start", "shop", loads.source().url(), target.url()});
     home.cairn({"wait", "shop"});
@@ -145,8 +155,10 @@ void load(double scale) {
     verify = seconds_for([&] { home.cairn({"verify", "shop"}); });
     home.cairn({"remove", "shop", "--force"});
   });
-  fmt::print("  Cairn {:.1f} s; subscription {:.1f} s, {:.2f}x (goal: 2x); pg_dump and pg_restore {:.1f} s, {:.2f}x (goal: 1x)\n",
-             cairn, subscription, subscription / cairn, dump, dump / cairn);
+  fmt::print(
+      "  Cairn {:.1f} s; subscription {:.1f} s, {:.2f}x (goal: 2x); pg_dump and pg_restore {:.1f} s, {:.2f}x (goal: "
+      "1x)\n",
+      cairn, subscription, subscription / cairn, dump, dump / cairn);
   fmt::print("  peaks: Extract {}, Replicat {} (goal: under 256 MB each), trail {}; Cairn's own CPU {:.1f} s\n",
              format_bytes(extract.peak_bytes), format_bytes(replicat.peak_bytes), format_bytes(trail_bytes),
              extract.cpu_seconds + replicat.cpu_seconds);
@@ -182,8 +194,9 @@ void cutover(double scale) {
   const Timestamp first_commit = now();
   application.join();
   const std::size_t figure = said.find("stopped for ");
-  fmt::print("cutover --reverse at 200 transactions/s: writes {}; from last commit to first {:.3f} s (goal: under 1 s)\n",
-             said.substr(figure, said.find(".\n", figure) - figure), seconds_between(last_commit, first_commit));
+  fmt::print(
+      "cutover --reverse at 200 transactions/s: writes {}; from last commit to first {:.3f} s (goal: under 1 s)\n",
+      said.substr(figure, said.find(".\n", figure) - figure), seconds_between(last_commit, first_commit));
 }
 
 }  // namespace cairn::bench

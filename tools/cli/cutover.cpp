@@ -11,15 +11,20 @@ using admin::Side;
 
 void print_rehearsal(const admin::Pause& pause, Side to) {
   fmt::print("Nothing stands in the way, and nothing has been changed.\n");
-  fmt::print("Sessions that the fence would end on the {}: {}.\n", side_name(other(to)), pause.sessions.empty() ? "none" : listed(pause.sessions));
-  fmt::print("To be copied before it: {} and {}.\n", counted(pause.unlogged_tables, "unlogged table"), counted(pause.large_objects, "large object"));
-  fmt::print("Draining and comparing took {}. Writes would stop for that long, and a little more.\n", format_seconds(pause.seconds));
+  fmt::print("Sessions that the fence would end on the {}: {}.\n", side_name(other(to)),
+             pause.sessions.empty() ? "none" : listed(pause.sessions));
+  fmt::print("To be copied before it: {} and {}.\n", counted(pause.unlogged_tables, "unlogged table"),
+             counted(pause.large_objects, "large object"));
+  fmt::print("Draining and comparing took {}. Writes would stop for that long, and a little more.\n",
+             format_seconds(pause.seconds));
 }
 
 void print_pause(const admin::Pause& pause, Side to) {
-  fmt::print("The {} is fenced. Sessions ended: {}.\n", side_name(other(to)), pause.sessions.empty() ? "none" : listed(pause.sessions));
-  fmt::print("Carried {}, {} and {}; refreshed {}.\n", counted(pause.sequences, "sequence"), counted(pause.unlogged_tables, "unlogged table"),
-             counted(pause.large_objects, "large object"), counted(pause.materialized_views, "materialized view"));
+  fmt::print("The {} is fenced. Sessions ended: {}.\n", side_name(other(to)),
+             pause.sessions.empty() ? "none" : listed(pause.sessions));
+  fmt::print("Carried {}, {} and {}; refreshed {}.\n", counted(pause.sequences, "sequence"),
+             counted(pause.unlogged_tables, "unlogged table"), counted(pause.large_objects, "large object"),
+             counted(pause.materialized_views, "materialized view"));
   fmt::print("Writes were stopped for {:.3f} s.\n", pause.seconds);
 }
 
@@ -38,7 +43,8 @@ int move(const Deployment& deployment, const Options& options, Side to) {
   if (outcome.undone) fmt::print("The interrupted {} is undone.\n", to == admin::kSource ? "cutover" : "rollback");
   fmt::print("The {} is open for writes{}.\n", side_name(to), outcome.pause ? ": point the application at it" : "");
   if (outcome.flows_back) {
-    fmt::print("Flow {} carries them to the {}.\n", to == admin::kSource ? name : admin::flow_back(name), side_name(other(to)));
+    fmt::print("Flow {} carries them to the {}.\n", to == admin::kSource ? name : admin::flow_back(name),
+               side_name(other(to)));
   } else {
     fmt::print("No flow carries them to the {}.\n", side_name(other(to)));
   }
@@ -69,7 +75,8 @@ int remove(const Deployment& deployment, const Options& options) {
   fmt::print("Flow {} is removed.\n", name);
   for (const Side side : {admin::kSource, admin::kTarget}) {
     if (!record.fence(side)) continue;
-    fmt::print("The {} stays fenced. To lift the fence, run this there:\n  SET default_transaction_read_only = off;\n", side_name(side));
+    fmt::print("The {} stays fenced. To lift the fence, run this there:\n  SET default_transaction_read_only = off;\n",
+               side_name(side));
     const std::string& lift = record.fence(side)->lift;
     fmt::print("  {}\n", boost::replace_all_copy(lift.substr(0, lift.size() - 1), ";\n", ";\n  "));
   }

@@ -36,7 +36,8 @@ int wait(const Deployment& deployment, const Options& options) {
     fmt::print("Flow {} has ended with its cutover.\n", flow.name);
     return 0;
   }
-  fmt::print("Flow {} has caught up to CSN {}.\n", flow.name, format_csn(admin::wait_for_flow(deployment, flow, {options.timeout})));
+  fmt::print("Flow {} has caught up to CSN {}.\n", flow.name,
+             format_csn(admin::wait_for_flow(deployment, flow, {options.timeout})));
   return 0;
 }
 
@@ -47,8 +48,6 @@ int stop(const Deployment& deployment, const Options& options) {
   fmt::print("Flow {} is stopped.\n", flow.name);
   return 0;
 }
-
-
 
 int shell(const Deployment& deployment, const Options& options) {
   shell::Shell shell(deployment);
@@ -78,7 +77,8 @@ void add_patterns(CLI::App* command, const char* name, std::vector<std::string>&
 
 void add_effort(CLI::App* command, Options& options, const char* workers) {
   command->add_option("--workers", options.workers, workers)->check(CLI::Range(1U, kMaxWorkers));
-  command->add_option("--rate", options.rate, "Most bytes of tables to read in a second, such as 50MB (default: no limit)")
+  command
+      ->add_option("--rate", options.rate, "Most bytes of tables to read in a second, such as 50MB (default: no limit)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(std::uint64_t{1} << 16, std::uint64_t{1} << 40).description(""))
       ->type_name("SIZE");
@@ -86,11 +86,13 @@ void add_effort(CLI::App* command, Options& options, const char* workers) {
 
 void add_load(CLI::App* command, Options& options) {
   command->add_flag("--replace", options.replace, "Delete the rows that are found in the target's tables");
-  command->add_option("--owner", options.owner, "Give all that is created to this role, without the source's grants")->type_name("ROLE");
+  command->add_option("--owner", options.owner, "Give all that is created to this role, without the source's grants")
+      ->type_name("ROLE");
 }
 
 void add_flow(CLI::App* command, Options& options, bool required) {
-  command->add_option("source", options.source, "postgresql://USER@HOST:PORT/DATABASE, or a libpq connection string")->required(required);
+  command->add_option("source", options.source, "postgresql://USER@HOST:PORT/DATABASE, or a libpq connection string")
+      ->required(required);
   command->add_option("target", options.target, "The same, for the target")->required(required);
   add_patterns(command, "--tables", options.tables, "Tables to replicate, such as 'shop.*' (repeatable; default: all)");
   add_patterns(command, "--exclude", options.excluded, "Tables to leave out (repeatable)");
@@ -102,7 +104,8 @@ void add_flow(CLI::App* command, Options& options, bool required) {
 
 void add_switch(CLI::App* command, admin::SwitchOptions& options) {
   command->add_flag("--dry-run", options.dry_run, "Check and time it, and change nothing");
-  command->add_option("--max-pause", options.max_pause_seconds, "Give up and lift the fence after this long (default: 60)")
+  command
+      ->add_option("--max-pause", options.max_pause_seconds, "Give up and lift the fence after this long (default: 60)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 1e6).description(""));
   command->add_option("--spare", options.spared, "Let this role, which does not write, stay connected (repeatable)")
@@ -128,7 +131,8 @@ int main(int argc, char** argv) {
 
   add_flow(command("check", "List what stands in a flow's way, and what it would not carry", check), options, true);
 
-  CLI::App* starting = flow_command("start", "Create a flow: copy schema and rows, then follow changes. Or start it again", start);
+  CLI::App* starting =
+      flow_command("start", "Create a flow: copy schema and rows, then follow changes. Or start it again", start);
   add_flow(starting, options, false);
   starting->add_flag("--foreground", options.foreground, "Stay until a signal or an abend, for systemd and containers");
 
@@ -139,13 +143,17 @@ int main(int argc, char** argv) {
   add_patterns(verifying, "--tables", options.tables, "Tables to compare (repeatable; default: all)");
   add_effort(verifying, options, "Connections that read each database at once (default: 4)");
 
-  CLI::App* cutting = flow_command("cutover", "Fence the source, drain the flow, and open the target for writes", cutover);
-  cutting->add_flag("--reverse", options.switching.reverse, "Run a flow back to the source, so that rollback loses nothing");
+  CLI::App* cutting =
+      flow_command("cutover", "Fence the source, drain the flow, and open the target for writes", cutover);
+  cutting->add_flag("--reverse", options.switching.reverse,
+                    "Run a flow back to the source, so that rollback loses nothing");
   add_switch(cutting, options.switching);
 
-  CLI::App* returning = flow_command("rollback", "Move the writer back to the source, or undo an interrupted cutover", rollback);
+  CLI::App* returning =
+      flow_command("rollback", "Move the writer back to the source, or undo an interrupted cutover", rollback);
   add_switch(returning, options.switching);
-  returning->add_flag("--force", options.force, "Only lift the source's fence, even if it lacks the target's writes")->excludes("--dry-run");
+  returning->add_flag("--force", options.force, "Only lift the source's fence, even if it lacks the target's writes")
+      ->excludes("--dry-run");
 
   CLI::App* reloading = flow_command("reload", "Copy tables again, or add them to a flow", reload);
   reloading->add_option("table", options.tables, "Tables, such as orders or 'shop.*'")->required();

@@ -38,7 +38,8 @@ void report_notices(const admin::Survey& survey) {
 void show_load(const Deployment& deployment, const admin::Flow& flow) {
   if (admin::pending_loads(deployment, flow.replicat).empty()) return;
   if (::isatty(STDOUT_FILENO) == 0) {
-    return fmt::print("It is loading. Follow it with \"cairn status {0}\", or wait with \"cairn wait {0}\".\n", flow.name);
+    return fmt::print("It is loading. Follow it with \"cairn status {0}\", or wait with \"cairn wait {0}\".\n",
+                      flow.name);
   }
   const Timestamp began = now();
   Timestamp shown{};
@@ -72,8 +73,10 @@ int check(const Deployment& deployment, const Options& options) {
   for (const std::string& fact : findings.facts) fmt::print("{}\n", fact);
   for (const Error& notice : findings.notices) fmt::print("\nNOTICE: {}\n", admin::describe_finding(notice));
   for (const Error& obstacle : findings.obstacles) fmt::print("\nOBSTACLE: {}\n", admin::describe_finding(obstacle));
-  fmt::print("\n{}, with {}.\n", findings.obstacles.empty() ? "Ready to start" : "Not ready: " + counted(findings.obstacles.size(), "obstacle"),
-             counted(findings.notices.size(), "notice"));
+  fmt::print(
+      "\n{}, with {}.\n",
+      findings.obstacles.empty() ? "Ready to start" : "Not ready: " + counted(findings.obstacles.size(), "obstacle"),
+      counted(findings.notices.size(), "notice"));
   return findings.obstacles.empty() ? 0 : 1;
 }
 
@@ -81,8 +84,9 @@ int start(const Deployment& deployment, const Options& options) {
   const auto request = options.source.empty() ? std::nullopt : std::optional(flow_request(options.name, options));
   if (!request && (!options.tables.empty() || !options.excluded.empty() || options.workers || options.rate != 0 ||
                    options.owner || options.replace)) {
-    throw Error(kUsage, "these options are for a new flow", "",
-                "To change a flow, edit its files in dirprm/, then stop and start it. To add tables, use cairn reload.");
+    throw Error(
+        kUsage, "these options are for a new flow", "",
+        "To change a flow, edit its files in dirprm/, then stop and start it. To add tables, use cairn reload.");
   }
   const std::string name = parse_group_name(options.name);
   std::optional<File> lock = deployment.lock();
@@ -128,7 +132,8 @@ int snapshot(const Deployment& deployment, const Options& options) {
   fmt::print("snapshot {}\ncsn {}\n", exported.name(), format_csn(exported.csn()));
   std::fflush(stdout);
   if (!options.commands.empty()) {
-    const SpawnOptions with{.environment = {"CAIRN_SNAPSHOT=" + exported.name(), "CAIRN_CSN=" + format_csn(exported.csn())}};
+    const SpawnOptions with{
+        .environment = {"CAIRN_SNAPSHOT=" + exported.name(), "CAIRN_CSN=" + format_csn(exported.csn())}};
     return wait_for_exit(spawn(options.commands, with)) == 0 ? 0 : 1;
   }
   log::notice("it can be imported until you press Ctrl-D or Ctrl-C");

@@ -43,7 +43,8 @@ std::vector<Pipeline> gather(const Deployment& deployment, const std::string& fl
   return pipelines;
 }
 
-std::vector<std::pair<std::string, admin::CutoverRecord>> cutovers(const Deployment& deployment, const std::string& flow) {
+std::vector<std::pair<std::string, admin::CutoverRecord>> cutovers(const Deployment& deployment,
+                                                                   const std::string& flow) {
   std::vector<std::pair<std::string, admin::CutoverRecord>> found;
   for (const std::string& name : admin::flows_cut_over(deployment)) {
     const auto record = flow.empty() || flow == name ? admin::find_cutover(deployment, name) : std::nullopt;
@@ -54,12 +55,15 @@ std::vector<std::pair<std::string, admin::CutoverRecord>> cutovers(const Deploym
 
 std::string cutover_line(const std::string& flow, admin::CutoverRecord record) {
   if (record.switching || record.fence(record.writer)) {
-    return fmt::format("Flow {0} is being switched, or that was interrupted: both databases may be fenced.\n"
-                       "If it was, run \"cairn cutover {0}\" or \"cairn rollback {0}\".\n", flow);
+    return fmt::format(
+        "Flow {0} is being switched, or that was interrupted: both databases may be fenced.\n"
+        "If it was, run \"cairn cutover {0}\" or \"cairn rollback {0}\".\n",
+        flow);
   }
   const admin::Side idle = other(record.writer);
-  return fmt::format("Flow {} is {}: the {} takes the writes{}.\n", flow, record.writer == admin::kTarget ? "cut over" : "rolled back",
-                     side_name(record.writer), record.fence(idle) ? fmt::format(", and the {} is fenced", side_name(idle)) : "");
+  return fmt::format("Flow {} is {}: the {} takes the writes{}.\n", flow,
+                     record.writer == admin::kTarget ? "cut over" : "rolled back", side_name(record.writer),
+                     record.fence(idle) ? fmt::format(", and the {} is fenced", side_name(idle)) : "");
 }
 
 std::string indented(const std::string& text) { return "    " + boost::replace_all_copy(text, "\n", "\n    ") + '\n'; }
@@ -91,7 +95,8 @@ std::string source_lines(const Pipeline& pipeline) {
     text += indented(error.render());
   }
   if (!source.coverage.not_in_log.empty()) {
-    text += indented("Unlogged, so copied only by a load or a cutover: " + admin::list_tables(source.coverage.not_in_log));
+    text +=
+        indented("Unlogged, so copied only by a load or a cutover: " + admin::list_tables(source.coverage.not_in_log));
   }
   return text;
 }
@@ -172,9 +177,12 @@ std::string describe_load(const admin::LoadHealth& load) {
   if (progress.indexing) return head + counted(progress.rows, "row") + " copied, building indexes and constraints";
   if (progress.total_bytes == 0) return head + (load.problem ? load.problem->message : "starting");
   const auto left = load.seconds_left();
-  return head + fmt::format("{}%, {} of {}, {}", 100 * progress.bytes / progress.total_bytes, format_bytes(progress.bytes),
-                            format_bytes(progress.total_bytes), counted(progress.rows, "row")) +
-         (left ? fmt::format(", {}/s, {} left", format_bytes(std::llround(progress.bytes_per_second)), format_seconds(*left)) : "");
+  return head +
+         fmt::format("{}%, {} of {}, {}", 100 * progress.bytes / progress.total_bytes, format_bytes(progress.bytes),
+                     format_bytes(progress.total_bytes), counted(progress.rows, "row")) +
+         (left ? fmt::format(", {}/s, {} left", format_bytes(std::llround(progress.bytes_per_second)),
+                             format_seconds(*left))
+               : "");
 }
 
 std::string status_text(const Deployment& deployment, const std::string& flow, bool colour) {
@@ -214,7 +222,12 @@ std::string status_json(const Deployment& deployment, const std::string& flow) {
     for (const auto& [replicat, load] : pipeline.loads) loads.push_back(load_json(replicat, load));
     if (!pipeline.trail.empty()) trails.push_back({{"name", pipeline.trail}, {"bytes", pipeline.trail_bytes}});
   }
-  return json::serialize(json::object{{"processes", processes}, {"sources", sources}, {"trails", trails}, {"loads", loads}, {"cutovers", switched}}) + '\n';
+  return json::serialize(json::object{{"processes", processes},
+                                      {"sources", sources},
+                                      {"trails", trails},
+                                      {"loads", loads},
+                                      {"cutovers", switched}}) +
+         '\n';
 }
 
 }  // namespace cairn::cli

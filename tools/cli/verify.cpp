@@ -35,7 +35,8 @@ void print_table(const TableReport& table) {
   fmt::print("{} differs: {} on the source, {} on the target", table.name.text(), counted(table.source_rows, "row"),
              with_commas(table.target_rows));
   for (const std::string_view kind : kKindNames) {
-    if (const auto count = count_of(table, kind); count > 0 && table.all_named) fmt::print("; {} {}", with_commas(count), kind);
+    if (const auto count = count_of(table, kind); count > 0 && table.all_named)
+      fmt::print("; {} {}", with_commas(count), kind);
   }
   fmt::print("{}\n", table.all_named || table.rows.empty() ? "" : "; too many to name, for example");
   for (const RowDifference& row : std::span(table.rows).first(std::min(table.rows.size(), kShownRows))) {
@@ -44,9 +45,11 @@ void print_table(const TableReport& table) {
       values.push_back(display_name(table.key[i].name) + '=' +
                        display_value(table.key[i], row.key[i] ? Value::of(*row.key[i]) : Value{}, kShownValueBytes));
     }
-    fmt::print("  {:<9} ({}){}\n", kind_of(row), fmt::join(values, ", "), row.copies > 1 ? fmt::format(" {} times", row.copies) : "");
+    fmt::print("  {:<9} ({}){}\n", kind_of(row), fmt::join(values, ", "),
+               row.copies > 1 ? fmt::format(" {} times", row.copies) : "");
   }
-  if (table.rows.size() > kShownRows) fmt::print("  and {} more, which --json lists\n", with_commas(table.rows.size() - kShownRows));
+  if (table.rows.size() > kShownRows)
+    fmt::print("  and {} more, which --json lists\n", with_commas(table.rows.size() - kShownRows));
 }
 
 void print_text(const Verification& result, bool counts_only) {
@@ -58,7 +61,8 @@ void print_text(const Verification& result, bool counts_only) {
     if (!table.equal) print_table(table);
   }
   if (!result.unlogged.empty()) fmt::print("Not compared, being unlogged: {}\n", admin::list_tables(result.unlogged));
-  fmt::print("{} of {} with {}: {}.\n", counts_only ? "Counts" : "Contents", counted(result.tables.size(), "table"), counted(rows, "row"),
+  fmt::print("{} of {} with {}: {}.\n", counts_only ? "Counts" : "Contents", counted(result.tables.size(), "table"),
+             counted(rows, "row"),
              differing == 0 ? "equal" : fmt::format("{} {}", differing, differing == 1 ? "differs" : "differ"));
   std::fflush(stdout);
 }
@@ -67,7 +71,8 @@ json::object table_json(const TableReport& table) {
   json::array rows;
   for (const RowDifference& row : table.rows) {
     json::object key;
-    for (std::size_t i = 0; i < table.key.size(); ++i) key[table.key[i].name] = row.key[i] ? json::value(*row.key[i]) : json::value();
+    for (std::size_t i = 0; i < table.key.size(); ++i)
+      key[table.key[i].name] = row.key[i] ? json::value(*row.key[i]) : json::value();
     rows.push_back({{"kind", kind_of(row)}, {"key", key}, {"copies", row.copies}});
   }
   return {{"table", table.name.text()},       {"equal", table.equal},         {"source_rows", table.source_rows},
@@ -85,7 +90,8 @@ void print_json(const Verification& result, std::optional<bool> repaired) {
 }
 
 // Returns the comparison of the mended tables.
-Verification repair(const Deployment& deployment, const admin::Flow& flow, const Verification& found, const Options& options) {
+Verification repair(const Deployment& deployment, const admin::Flow& flow, const Verification& found,
+                    const Options& options) {
   admin::require_live(flow);
   auto repairs = admin::repairs_for(found);
   std::set<TableId> mended;
@@ -94,7 +100,8 @@ Verification repair(const Deployment& deployment, const admin::Flow& flow, const
     const File lock = deployment.lock();
     admin::request_repair(deployment, flow, std::move(repairs), options.effort());
   }
-  return admin::verify_flow(deployment, flow, [&](const extract::SourceTable& table) { return mended.contains(table.def.id); },
+  return admin::verify_flow(deployment, flow,
+                            [&](const extract::SourceTable& table) { return mended.contains(table.def.id); },
                             {options.effort()});
 }
 
@@ -103,7 +110,9 @@ Verification repair(const Deployment& deployment, const admin::Flow& flow, const
 int verify(const Deployment& deployment, const Options& options) {
   const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
   const TableSelection only{parse_patterns(options.tables), {}};
-  const auto chosen = [&](const extract::SourceTable& table) { return only.included.empty() || only.contains(table.def); };
+  const auto chosen = [&](const extract::SourceTable& table) {
+    return only.included.empty() || only.contains(table.def);
+  };
   const Verification found = admin::verify_flow(deployment, flow, chosen, {options.effort(), options.counts});
   if (!only.included.empty() && found.tables.empty() && found.unlogged.empty()) {
     throw Error(kNotFound, fmt::format("no table of flow {} matches --tables", flow.name), "",

@@ -191,7 +191,8 @@ class Dump {
   }
 
   void end_transaction(const Record& record) {
-    if (std::exchange(shown_, false) || (printing_ && !selection_.picks_anything())) printer_.record(record, cursor_.location());
+    if (std::exchange(shown_, false) || (printing_ && !selection_.picks_anything()))
+      printer_.record(record, cursor_.location());
     if (record.kind == RecordKind::commit && !open_.empty()) {
       ++transactions_;
       for (const auto& [table, counts] : open_) committed_[table].add(counts);

@@ -118,8 +118,10 @@ std::string record_text(const Record& record, std::size_t limit) {
     case RecordKind::commit: return fmt::format("transaction {}, CSN {}", commit.transaction, format_csn(commit.csn));
     case RecordKind::progress: return "CSN " + format_csn(commit.csn);
     case RecordKind::sequence:
-      return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue", record.sequence.value);
-    case RecordKind::load_step: return fmt::format("{}, attempt {}: {}", record.step.load, record.step.attempt, step_name(record.step));
+      return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue",
+                         record.sequence.value);
+    case RecordKind::load_step:
+      return fmt::format("{}, attempt {}: {}", record.step.load, record.step.attempt, step_name(record.step));
     default: return fmt::format("transaction {}", commit.transaction);
   }
 }

@@ -39,8 +39,6 @@ void eventually(const std::string& what, const std::function<bool()>& condition,
   }
 }
 
-
-
 Child::Child(const std::vector<std::string>& arguments, const std::string& input) {
   const Path& folder = folder_.path();
   File(folder / "in", File::Mode::replace).write_at(0, input);

@@ -20,8 +20,6 @@ void eventually(const std::string& what, const std::function<bool()>& condition,
                 std::chrono::milliseconds patience = std::chrono::seconds(60),
                 std::chrono::microseconds interval = std::chrono::milliseconds(5));
 
-
-
 struct Outcome {
   int status = 0;
   std::string out;

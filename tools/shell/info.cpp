@@ -70,7 +70,8 @@ void print_counts(const GroupHealth& health, const TableCounts& table) {
 
 void print_trandata(Shell& shell, Statement& statement, const NamePattern& pattern) {
   statement.finish();
-  for (const auto& table : admin::matching_tables(admin::open_source(shell.deployment(), shell.login())->tables(), pattern)) {
+  for (const auto& table :
+       admin::matching_tables(admin::open_source(shell.deployment(), shell.login())->tables(), pattern)) {
     std::vector<std::string> key;
     for (const Column& column : table.def.columns) {
       if (column.logged) key.push_back(display_name(column.name));

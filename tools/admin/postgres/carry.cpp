@@ -39,24 +39,31 @@ std::size_t carry_sequences(Databases& both, const FlowEnds& ends) {
   for (const SequenceValue& sequence : postgres::read_sequences(both.source, names)) {
     const auto mapped = replicat::mapped_name(ends.apply, sequence.name);
     if (!mapped) continue;
-    rows.push_back(fmt::format("({}, '{}'::int8, {})", postgres::literal(postgres::identifier(*mapped)), sequence.value, sequence.issued));
+    rows.push_back(fmt::format("({}, '{}'::int8, {})", postgres::literal(postgres::identifier(*mapped)), sequence.value,
+                               sequence.issued));
   }
   if (rows.empty()) return 0;
-  const auto lacking = both.target.execute(fmt::format(R"(
+  const auto lacking = both.target
+                           .execute(fmt::format(R"(
       select name from (values {}) v (name, value, issued) left join pg_sequence on seqrelid = to_regclass(name)
-      where setval(seqrelid, value, issued) is null)", fmt::join(rows, ","))).first_column();
+      where setval(seqrelid, value, issued) is null)",
+                                                fmt::join(rows, ",")))
+                           .first_column();
   if (!lacking.empty()) log::warning("the target lacks these sequences, so they are not carried: {}", listed(lacking));
   return rows.size() - lacking.size();
 }
 
-std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target, const std::stop_token& stop) {
-  const auto filled = source.execute("select oid::regclass from pg_class where relkind = 'm' and relispopulated").first_column();
+std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target,
+                                       const std::stop_token& stop) {
+  const auto filled =
+      source.execute("select oid::regclass from pg_class where relkind = 'm' and relispopulated").first_column();
   if (filled.empty()) return 0;
   postgres::Connection connection(target, "cairn");
   const std::stop_callback on_stop(stop, [&] { connection.interrupt(); });
   const auto views = connection.execute(fmt::format(kViewsInOrder, postgres::text_array(filled))).first_column();
   // Their rows can depend on the settings that the application has.
-  connection.execute("reset search_path; reset timezone; reset datestyle; reset intervalstyle; reset lc_monetary; reset row_security");
+  connection.execute(
+      "reset search_path; reset timezone; reset datestyle; reset intervalstyle; reset lc_monetary; reset row_security");
   for (const std::string& view : views) connection.execute("refresh materialized view " + view);
   return views.size();
 }
@@ -69,7 +76,8 @@ LargeObjects::LargeObjects(Databases& both)
 
 LargeObjects::Fingerprints LargeObjects::read(postgres::Connection& connection) {
   Fingerprints found;
-  for (const auto row : connection.execute(fmt::format(kFingerprints, kPartBytes))) found[row.number(0)] = {row.number(1), row.text(2)};
+  for (const auto row : connection.execute(fmt::format(kFingerprints, kPartBytes)))
+    found[row.number(0)] = {row.number(1), row.text(2)};
   return found;
 }
 
@@ -78,7 +86,8 @@ std::size_t LargeObjects::carry(bool rehearses) {
   Fingerprints on_source = read(both_.source);
   std::vector<std::int64_t> differing;
   for (const auto& [object, fingerprint] : on_source) {
-    if (const auto known = on_target_.find(object); known == on_target_.end() || known->second != fingerprint) differing.push_back(object);
+    if (const auto known = on_target_.find(object); known == on_target_.end() || known->second != fingerprint)
+      differing.push_back(object);
   }
   for (const auto& [object, fingerprint] : on_target_) {
     if (!on_source.contains(object)) differing.push_back(object);
@@ -98,21 +107,25 @@ std::size_t LargeObjects::carry(bool rehearses) {
 void LargeObjects::copy(std::int64_t object) {
   both_.target.execute(fmt::format("select lo_create({})", object));
   for (std::int64_t offset = 0, size = kPartBytes; size == kPartBytes; offset += size) {
-    const auto part = both_.source.execute(fmt::format("select bytes, length(bytes) from lo_get({}, {}, {}) bytes", object, offset, kPartBytes));
+    const auto part = both_.source.execute(
+        fmt::format("select bytes, length(bytes) from lo_get({}, {}, {}) bytes", object, offset, kPartBytes));
     size = part.front().number(1);
     both_.target.query(fmt::format("select lo_put({}, {}, $1)", object, offset), {part.front().text(0)});
   }
   const auto rights = both_.source.execute(fmt::format(R"(
       select pg_get_userbyid(lomowner), grantee = 0, pg_get_userbyid(grantee), privilege_type, is_grantable
-      from pg_largeobject_metadata left join aclexplode(lomacl) on true where oid = {})", object));
+      from pg_largeobject_metadata left join aclexplode(lomacl) on true where oid = {})",
+                                                       object));
   std::string statements;
   if (contains(owners_, rights.front().text(0))) {
-    statements = fmt::format("alter large object {} owner to {};", object, postgres::identifier(rights.front().text(0)));
+    statements =
+        fmt::format("alter large object {} owner to {};", object, postgres::identifier(rights.front().text(0)));
   }
   for (const auto row : rights) {
     if (row.null(3) || !(row.flag(1) || contains(roles_, row.text(2)))) continue;
     statements += fmt::format("grant {} on large object {} to {}{};", row.text(3), object,
-                              row.flag(1) ? "public" : postgres::identifier(row.text(2)), row.flag(4) ? " with grant option" : "");
+                              row.flag(1) ? "public" : postgres::identifier(row.text(2)),
+                              row.flag(4) ? " with grant option" : "");
   }
   if (!statements.empty()) both_.target.execute(statements);
 }

@@ -11,7 +11,8 @@ namespace cairn::admin {
 std::size_t carry_sequences(Databases& both, const FlowEnds& ends);
 
 // Refreshes those that hold rows on the source, each after those that it reads. Returns their number.
-std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target, const std::stop_token& stop);
+std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target,
+                                       const std::stop_token& stop);
 
 class LargeObjects {
  public:

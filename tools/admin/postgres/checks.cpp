@@ -20,9 +20,10 @@ std::string role_of(const Connection& connection) { return display_name(connecti
 
 std::vector<std::string> tables_where(Connection& source, std::span<const TableId> tables, std::string_view condition) {
   return source
-      .query(fmt::format("select oid::regclass from pg_class c where oid = any ($1) and ({}) order by oid::regclass::text",
-                         condition),
-             {postgres::oid_array(tables)})
+      .query(
+          fmt::format("select oid::regclass from pg_class c where oid = any ($1) and ({}) order by oid::regclass::text",
+                      condition),
+          {postgres::oid_array(tables)})
       .first_column();
 }
 
@@ -49,9 +50,12 @@ void note_locales(Databases& both, Findings& findings) {
   const auto target = both.target.execute(kLocale);
   const auto from = source.front();
   const auto to = target.front();
-  findings.facts.push_back(fmt::format("Source: PostgreSQL {}, {}, collation {}.", release_of(both.source), from.text(0), from.text(1)));
-  findings.facts.push_back(fmt::format("Target: PostgreSQL {}, {}, collation {}.", release_of(both.target), to.text(0), to.text(1)));
-  const char* recreate = "Unless that is meant, create the target database with the source's ENCODING and LOCALE, from template0.";
+  findings.facts.push_back(
+      fmt::format("Source: PostgreSQL {}, {}, collation {}.", release_of(both.source), from.text(0), from.text(1)));
+  findings.facts.push_back(
+      fmt::format("Target: PostgreSQL {}, {}, collation {}.", release_of(both.target), to.text(0), to.text(1)));
+  const char* recreate =
+      "Unless that is meant, create the target database with the source's ENCODING and LOCALE, from template0.";
   if (from.text(0) != to.text(0)) {
     findings.notice(fmt::format("the source's encoding is {} and the target's {}", from.text(0), to.text(0)),
                     to.text(0) == "UTF8" ? "Text is converted, and its length in bytes can change."
@@ -72,10 +76,11 @@ void note_locales(Databases& both, Findings& findings) {
 void note_extensions(Databases& both, Findings& findings) {
   for (const auto row : both.source.execute("select extname, extversion from pg_extension order by 1")) {
     const auto found = both.target.query(
-        "select coalesce(installed_version, default_version) from pg_available_extensions where name = $1", {row.text(0)});
+        "select coalesce(installed_version, default_version) from pg_available_extensions where name = $1",
+        {row.text(0)});
     if (found.empty() || found.front().text(0) == row.text(1)) continue;
-    findings.notice(fmt::format("extension {} has version {} on the source and {} on the target", row.text(0), row.text(1),
-                                found.front().text(0)),
+    findings.notice(fmt::format("extension {} has version {} on the source and {} on the target", row.text(0),
+                                row.text(1), found.front().text(0)),
                     "", "Read its release notes, or install the source's version with CREATE EXTENSION ... VERSION.");
   }
 }
@@ -84,21 +89,26 @@ void note_extensions(Databases& both, Findings& findings) {
 
 void check_source_access(Databases& both, std::span<const TableId> tables, Findings& findings) {
   const std::string role = role_of(both.source);
-  
-  const auto schemas = both.source.query(R"(
+
+  const auto schemas = both.source
+                           .query(R"(
       select distinct relnamespace::regnamespace::text from pg_class where oid = any ($1)
         and not (has_schema_privilege(relnamespace, 'usage') and has_table_privilege(oid, 'select')) order by 1)",
-                                         {postgres::oid_array(tables)}).first_column();
+                                  {postgres::oid_array(tables)})
+                           .first_column();
   if (!schemas.empty()) {
     findings.obstacles.emplace_back(
-        kPrivilege, fmt::format("role {} may not read all tables in schema {} on the source", role, listed(schemas)), "",
-        fmt::format("As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT ON ALL TABLES IN SCHEMA {0} TO {1};",
-                    fmt::join(schemas, ", "), role));
+        kPrivilege, fmt::format("role {} may not read all tables in schema {} on the source", role, listed(schemas)),
+        "",
+        fmt::format(
+            "As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT ON ALL TABLES IN SCHEMA {0} TO {1};",
+            fmt::join(schemas, ", "), role));
   }
   const char* forced = "relrowsecurity and relforcerowsecurity";
   for (Connection* side : {&both.source, &both.target}) {
     const auto hidden = tables_where(both.source, tables, forced);
-    if (hidden.empty() || side->execute("select rolsuper or rolbypassrls from pg_roles where rolname = current_user").front().flag(0)) {
+    if (hidden.empty() ||
+        side->execute("select rolsuper or rolbypassrls from pg_roles where rolname = current_user").front().flag(0)) {
       continue;
     }
     findings.obstacles.emplace_back(
@@ -112,15 +122,17 @@ void check_source_access(Databases& both, std::span<const TableId> tables, Findi
 void check_sequences(Databases& both, const FlowEnds& ends, Findings& findings) {
   const auto chosen = postgres::choose_sequences(both.source, ends.capture.tables);
   if (!chosen.unreadable.empty()) {
-    findings.obstacles.emplace_back(
-        kPrivilege,
-        fmt::format("role {} may not read these sequences on the source: {}", role_of(both.source), list_tables(chosen.unreadable)),
-        "",
-        fmt::format("As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT ON ALL SEQUENCES IN SCHEMA {0} TO {1};",
-                    schemas_of(chosen.unreadable), role_of(both.source)));
+    findings.obstacles.emplace_back(kPrivilege,
+                                    fmt::format("role {} may not read these sequences on the source: {}",
+                                                role_of(both.source), list_tables(chosen.unreadable)),
+                                    "",
+                                    fmt::format("As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT "
+                                                "ON ALL SEQUENCES IN SCHEMA {0} TO {1};",
+                                                schemas_of(chosen.unreadable), role_of(both.source)));
   }
   std::set<TableName> wanted;
-  for (const TableName& name : chosen.readable) wanted.insert(replicat::mapped_name(ends.apply, name).value_or(TableName{}));
+  for (const TableName& name : chosen.readable)
+    wanted.insert(replicat::mapped_name(ends.apply, name).value_or(TableName{}));
   std::vector<TableName> locked;
   for (const auto row : both.target.execute(R"(
       select nspname, relname from pg_class c join pg_namespace n on n.oid = relnamespace where relkind = 'S' and not (
@@ -129,8 +141,11 @@ void check_sequences(Databases& both, const FlowEnds& ends, Findings& findings) 
   }
   if (locked.empty()) return;
   findings.obstacles.emplace_back(
-      kPrivilege, fmt::format("role {} may not set these sequences on the target: {}", role_of(both.target), list_tables(locked)), "",
-      fmt::format("As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT, UPDATE ON ALL SEQUENCES IN SCHEMA {0} TO {1};",
+      kPrivilege,
+      fmt::format("role {} may not set these sequences on the target: {}", role_of(both.target), list_tables(locked)),
+      "",
+      fmt::format("As their owner, run: GRANT USAGE ON SCHEMA {0} TO {1}; GRANT SELECT, UPDATE ON ALL SEQUENCES IN "
+                  "SCHEMA {0} TO {1};",
                   schemas_of(locked), role_of(both.target)));
 }
 
@@ -146,7 +161,8 @@ void check_target_is_empty(Databases& both, const std::vector<TableName>& tables
                            Findings& findings) {
   std::vector<TableName> filled;
   for (const TableName& table : tables) {
-    const auto plain = both.target.query("select relkind = 'r' from pg_class where oid = $1::regclass", {identifier(table)});
+    const auto plain =
+        both.target.query("select relkind = 'r' from pg_class where oid = $1::regclass", {identifier(table)});
     const std::string from = (plain.front().flag(0) ? "only " : "") + identifier(table);
     if (!both.target.execute("select from " + from + " limit 1").empty()) filled.push_back(table);
   }
@@ -165,14 +181,16 @@ void check_target_is_empty(Databases& both, const std::vector<TableName>& tables
 void note_differences(Databases& both, Findings& findings) {
   note_locales(both, findings);
   note_extensions(both, findings);
-  if (extract::lacks_decoding_fixes(both.source.server_version())) findings.notice(extract::kLacksDecodingFixes, "", "");
+  if (extract::lacks_decoding_fixes(both.source.server_version()))
+    findings.notice(extract::kLacksDecodingFixes, "", "");
   auto settings = both.source.execute(kDatabaseSettings).first_column();
   const auto present = both.target.execute(kDatabaseSettings).first_column();
   std::erase_if(settings, [&](const std::string& setting) { return contains(present, setting); });
   for (std::string& setting : settings) setting.resize(setting.find('='));  // the value could be a secret
   if (!settings.empty()) {
-    findings.notice("the source database has settings of its own, which are not copied: " + listed(settings), "",
-                    "See them with psql's \\drds, and set those that you need with ALTER DATABASE ... SET on the target.");
+    findings.notice(
+        "the source database has settings of its own, which are not copied: " + listed(settings), "",
+        "See them with psql's \\drds, and set those that you need with ALTER DATABASE ... SET on the target.");
   }
   if (both.source.execute("show max_slot_wal_keep_size").front().text(0) == "-1") {
     findings.notice("the source keeps its log without limit while Extract is stopped",
@@ -187,7 +205,8 @@ void note_outside_log(Databases& both, const FlowEnds& ends, std::span<const Tab
     if (!names.empty()) findings.notice(fmt::format("the log does not carry {}: {}", what, listed(names)), "", fix);
   };
   note(tables_where(both.source, tables, "relpersistence = 'u'"), "unlogged tables",
-       "None is needed for a migration, since cutover copies them. To have them follow, use ALTER TABLE ... SET LOGGED.");
+       "None is needed for a migration, since cutover copies them. To have them follow, use ALTER TABLE ... SET "
+       "LOGGED.");
   const auto objects = both.source.execute("select count(*) from pg_largeobject_metadata").front().number(0);
   if (objects > 0) {
     note({"the source has " + with_commas(objects)}, "large objects",
@@ -196,7 +215,9 @@ void note_outside_log(Databases& both, const FlowEnds& ends, std::span<const Tab
   }
   if (!ends.is_whole_database()) return;
   const auto of_kind = [&](char kind) {
-    return both.source.execute(fmt::format("select oid::regclass::text from pg_class where relkind = '{}' order by 1", kind)).first_column();
+    return both.source
+        .execute(fmt::format("select oid::regclass::text from pg_class where relkind = '{}' order by 1", kind))
+        .first_column();
   };
   note(of_kind('m'), "materialized views", "None is needed for a migration, since the load and cutover refresh them.");
   note(of_kind('f'), "the rows of foreign tables", "Let the target reach the servers that hold them.");
@@ -226,8 +247,9 @@ void estimate(Databases& both, std::span<const TableId> tables, bool loads, cons
                                         {postgres::oid_array(tables)});
   const auto row = result.front();
   if (loads) {
-    findings.facts.push_back(fmt::format("Load: {} with about {}, {}; their indexes take {} more.", counted(tables.size(), "table"),
-                                         counted(row.number(1), "row"), format_bytes(row.number(0)), format_bytes(row.number(2))));
+    findings.facts.push_back(fmt::format("Load: {} with about {}, {}; their indexes take {} more.",
+                                         counted(tables.size(), "table"), counted(row.number(1), "row"),
+                                         format_bytes(row.number(0)), format_bytes(row.number(2))));
   }
   Path existing = home;
   while (!exists(existing)) existing = existing.parent_path();

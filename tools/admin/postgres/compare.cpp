@@ -1,7 +1,7 @@
 #include "tools/admin/postgres/compare.h"
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
 
 #include "common/postgres/sql.h"
@@ -88,13 +88,16 @@ class Comparer {
       for (std::size_t i = 0; i < pair.sources.size(); ++i) {
         const auto& columns = pair.sources[i]->def.columns;
         std::vector<std::size_t> key;
-        for (const Column& column : report.key) key.push_back(std::ranges::find(columns, column.name, &Column::name) - columns.begin());
+        for (const Column& column : report.key)
+          key.push_back(std::ranges::find(columns, column.name, &Column::name) - columns.begin());
         if (contains(key, columns.size())) {
-          throw Error(kTableMismatch, fmt::format("cannot compare {}: its sources have different columns", report.name.text()));
+          throw Error(kTableMismatch,
+                      fmt::format("cannot compare {}: its sources have different columns", report.name.text()));
         }
         wanted[kSource][pair.sources[i]->def.id].push_back({place, row_hashes(*pair.routes[i], key, kSource)});
         if (i > 0) continue;
-        for (const TableId leaf : leaves(*pair.routes[i])) wanted[kTarget][leaf].push_back({place, row_hashes(*pair.routes[i], key, kTarget)});
+        for (const TableId leaf : leaves(*pair.routes[i]))
+          wanted[kTarget][leaf].push_back({place, row_hashes(*pair.routes[i], key, kTarget)});
       }
     }
     for (const Side side : {kSource, kTarget}) {
@@ -109,7 +112,8 @@ class Comparer {
         }
       }
       for (const auto& [id, parts] : wanted[side]) {
-        for (const Part& part : parts) give_up(part.pair, {kTableDisturbed, inquiries_[part.pair].report.name.text() + " has been dropped"});
+        for (const Part& part : parts)
+          give_up(part.pair, {kTableDisturbed, inquiries_[part.pair].report.name.text() + " has been dropped"});
       }
     }
   }
@@ -117,7 +121,8 @@ class Comparer {
   static TableReport empty_report(const TablePair& pair) {
     const auto key_of = [](const extract::SourceTable* table) {
       std::vector<Column> key;
-      for (const std::size_t column : table->key) key.push_back({table->def.columns[column].name, table->def.columns[column].type});
+      for (const std::size_t column : table->key)
+        key.push_back({table->def.columns[column].name, table->def.columns[column].type});
       return key;
     };
     TableReport report{.name = pair.routes.front()->target->name, .key = key_of(pair.sources.front())};
@@ -141,7 +146,8 @@ class Comparer {
   }
 
   // Both sides at once, each with its own workers. `take` runs under the lock.
-  void scan(const std::vector<std::size_t>& pairs, const Query& query, const std::function<void(Inquiry&, Side, Record)>& take) {
+  void scan(const std::vector<std::size_t>& pairs, const Query& query,
+            const std::function<void(Inquiry&, Side, Record)>& take) {
     in_parallel(2, stop_, [&](unsigned number, const std::stop_token& side_stop) {
       const Side side{number};
       std::vector<const Part*> parts;
@@ -160,7 +166,8 @@ class Comparer {
         while (const Piece* piece = queue.take(stop)) {
           const Part& part = *parts[piece->table];
           const StoredTable& table = tables[piece->table];
-          const std::string rows = fmt::format("only {} t where {}", postgres::identifier(table.name), postgres::in_blocks(piece->blocks));
+          const std::string rows =
+              fmt::format("only {} t where {}", postgres::identifier(table.name), postgres::in_blocks(piece->blocks));
           read_piece(part.pair, side, worker, table, query(part, side, rows), take);
         }
       });
@@ -176,7 +183,8 @@ class Comparer {
     lock.unlock();
     postgres::Result result;
     try {
-      snapshots_[side]->read(worker, table, [&](postgres::Connection& connection) { result = connection.execute(sql); });
+      snapshots_[side]->read(worker, table,
+                             [&](postgres::Connection& connection) { result = connection.execute(sql); });
     } catch (const Error& error) {
       if (error.code != kTableDisturbed && error.code != kGaveWay) throw;
       lock.lock();
@@ -190,14 +198,16 @@ class Comparer {
   std::string among_suspects(const Part& part) const {
     const Inquiry& inquiry = inquiries_[part.pair];
     if (inquiry.bits == 0) return "";
-    return fmt::format(" and {} & {} = any ('{{{}}}'::int8[])", part.hashes.key, mask_of(inquiry.bits), fmt::join(inquiry.suspects, ","));
+    return fmt::format(" and {} & {} = any ('{{{}}}'::int8[])", part.hashes.key, mask_of(inquiry.bits),
+                       fmt::join(inquiry.suspects, ","));
   }
 
   void sum_buckets(const std::vector<std::size_t>& pairs, int bits) {
     const Query query = [&](const Part& part, Side, const std::string& rows) {
       const std::string sum = options_.counts_only ? "0" : fmt::format("sum({}) % {}", part.hashes.row, kSumModulus);
       if (bits == 0) return fmt::format("select 0, count(*), {} from {}", sum, rows);
-      return fmt::format("select {} & {}, count(*), {} from {}{} group by 1", part.hashes.key, mask_of(bits), sum, rows, among_suspects(part));
+      return fmt::format("select {} & {}, count(*), {} from {}{} group by 1", part.hashes.key, mask_of(bits), sum, rows,
+                         among_suspects(part));
     };
     scan(pairs, query, [](Inquiry& inquiry, Side side, Record row) {
       Sum& sum = inquiry.sums[row.number(0)][side];
@@ -208,7 +218,8 @@ class Comparer {
   // With too many to follow, it keeps a few as examples.
   void find_suspects(Inquiry& inquiry) const {
     const auto sums = std::exchange(inquiry.sums, {});
-    const auto differing = std::ranges::count_if(sums, [](const auto& entry) { return entry.second[kSource] != entry.second[kTarget]; });
+    const auto differing =
+        std::ranges::count_if(sums, [](const auto& entry) { return entry.second[kSource] != entry.second[kTarget]; });
     const bool too_many = static_cast<std::size_t>(differing) > kMostBuckets / 4;
     inquiry.report.all_named &= !too_many;
     inquiry.suspects.clear();
@@ -222,7 +233,8 @@ class Comparer {
 
   void name_differences(std::size_t pair) {
     Inquiry& inquiry = inquiries_[pair];
-    for (find_suspects(inquiry); inquiry.suspect_rows > options_.rows_to_list && inquiry.bits < kMostBits; find_suspects(inquiry)) {
+    for (find_suspects(inquiry); inquiry.suspect_rows > options_.rows_to_list && inquiry.bits < kMostBits;
+         find_suspects(inquiry)) {
       // No more buckets than would leave each a few rows.
       const std::uint64_t buckets = std::min<std::uint64_t>(kMostBuckets, inquiry.suspect_rows / 32);
       const int bits = inquiry.bits + std::max<int>(2, std::bit_width(buckets / inquiry.suspects.size()) - 1);
@@ -233,8 +245,11 @@ class Comparer {
 
     // The source's copies of each row less the target's, by the hashes of key and row.
     std::map<std::pair<std::int64_t, std::int64_t>, std::array<std::uint64_t, 2>> copies;
-    scan({pair}, [&](const Part& part, Side, const std::string& rows) {
-          return fmt::format("select {}, {}, count(*) from {}{} group by 1, 2", part.hashes.key, part.hashes.row, rows, among_suspects(part));
+    scan(
+        {pair},
+        [&](const Part& part, Side, const std::string& rows) {
+          return fmt::format("select {}, {}, count(*) from {}{} group by 1, 2", part.hashes.key, part.hashes.row, rows,
+                             among_suspects(part));
         },
         [&](Inquiry&, Side side, Record row) { copies[{row.number(0), row.number(1)}][side] += row.number(2); });
     std::map<std::int64_t, RowDifference> found;
@@ -244,7 +259,8 @@ class Comparer {
       const std::uint64_t count = std::max(sides[kSource], sides[kTarget]) - std::min(sides[kSource], sides[kTarget]);
       const auto [known, added] = found.try_emplace(hashes.first, RowDifference{kind, {}, count});
       if (added) continue;
-      known->second = known->second.kind == kind ? RowDifference{kind, {}, known->second.copies + count} : RowDifference{Kind::different};
+      known->second = known->second.kind == kind ? RowDifference{kind, {}, known->second.copies + count}
+                                                 : RowDifference{Kind::different};
     }
     copies.clear();
     fetch_keys(pair, found);
@@ -254,10 +270,12 @@ class Comparer {
     std::array<std::vector<std::int64_t>, 2> wanted;
     for (const auto& [hash, row] : found) wanted[row.kind == Kind::extra ? kTarget : kSource].push_back(hash);
     std::size_t bytes = 0;
-    scan({pair}, [&](const Part& part, Side side, const std::string& rows) {
+    scan(
+        {pair},
+        [&](const Part& part, Side side, const std::string& rows) {
           if (wanted[side].empty()) return std::string("select where false");
-          return fmt::format("select distinct on (1) {0}{1} from {2} and {0} = any ('{{{3}}}'::int8[])", part.hashes.key,
-                             part.hashes.key_values, rows, fmt::join(wanted[side], ","));
+          return fmt::format("select distinct on (1) {0}{1} from {2} and {0} = any ('{{{3}}}'::int8[])",
+                             part.hashes.key, part.hashes.key_values, rows, fmt::join(wanted[side], ","));
         },
         [&](Inquiry& inquiry, Side, Record row) {
           auto known = found.extract(row.number(0));

@@ -8,8 +8,9 @@ namespace cairn::admin {
 namespace {
 
 constexpr std::string_view kNeeds = ";\tdepends on:";
-constexpr std::string_view kParts[] = {"table constraint", "domain constraint", "index", "trigger", "default value",
-                                       "policy", "rule", "statistics object", "sequence"};
+constexpr std::string_view kParts[] = {
+    "table constraint",  "domain constraint", "index", "trigger", "default value", "policy", "rule",
+    "statistics object", "sequence"};
 
 // An entry is a line "215; 1259 16388 TABLE public orders shop". Only its numbers are unambiguous.
 std::vector<ContentsEntry> list(const Path& programs, const Path& dump, const std::string& option) {
@@ -43,8 +44,8 @@ Contents::Contents(const Path& programs, const Path& dump, postgres::Connection&
     entries_.push_back(std::move(entry));
   }
   std::map<ObjectId, std::pair<std::string, std::string>> names;
-  for (const auto row : source.execute("select classid, objid, type, type || ' ' || identity from " + object_rows(objects) +
-                                       ", pg_identify_object(classid, objid, 0)")) {
+  for (const auto row : source.execute("select classid, objid, type, type || ' ' || identity from " +
+                                       object_rows(objects) + ", pg_identify_object(classid, objid, 0)")) {
     names[{row.number(0), row.number(1)}] = {row.text(2), row.text(3)};
   }
   for (ContentsEntry& entry : entries_) std::tie(entry.type, entry.object) = names[entry.id];

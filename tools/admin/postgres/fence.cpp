@@ -20,8 +20,12 @@ constexpr const char* kMayEnd = R"((current_setting('is_superuser') = 'on' or
 
 // They outlive their sessions.
 void refuse_prepared_transactions(postgres::Connection& connection, const std::string& older_than) {
-  const auto names = connection.query("select quote_literal(gid) from pg_prepared_xacts"
-                                      " where database = current_database() and prepared <= now() - $1::interval", {older_than}).first_column();
+  const auto names = connection
+                         .query(
+                             "select quote_literal(gid) from pg_prepared_xacts"
+                             " where database = current_database() and prepared <= now() - $1::interval",
+                             {older_than})
+                         .first_column();
   if (names.empty()) return;
   throw Error(kCannotFence, "prepared transactions could still commit behind the fence: " + listed(names), "",
               "Let their coordinator finish, or end each with COMMIT PREPARED or ROLLBACK PREPARED.");
@@ -29,7 +33,8 @@ void refuse_prepared_transactions(postgres::Connection& connection, const std::s
 
 std::vector<Error> lack_of_ownership(postgres::Connection& connection) {
   const auto owner = connection.execute(
-      "select pg_get_userbyid(datdba) from pg_database where datname = current_database() and not pg_has_role(datdba, 'usage')");
+      "select pg_get_userbyid(datdba) from pg_database where datname = current_database() and not pg_has_role(datdba, "
+      "'usage')");
   if (owner.empty()) return {};
   const std::string login = display_name(connection.user());
   const std::string database = display_name(connection.database());
@@ -68,21 +73,26 @@ std::string Fencer::others() const {
 
 std::vector<Error> Fencer::obstacles() {
   auto found = lack_of_ownership(connection_);
-  const auto unknown = connection_.execute(fmt::format("select unnest({}) except select rolname from pg_roles", spared_));
-  if (!unknown.empty()) found.emplace_back(kNotFound, "there is no role " + listed(unknown.first_column()), "", "Correct --spare.");
-  for (const auto row : connection_.execute(fmt::format(
-           "select rolsuper, string_agg(distinct quote_ident(usename), ', '){} and not {} group by 1", others(), kMayEnd))) {
+  const auto unknown =
+      connection_.execute(fmt::format("select unnest({}) except select rolname from pg_roles", spared_));
+  if (!unknown.empty())
+    found.emplace_back(kNotFound, "there is no role " + listed(unknown.first_column()), "", "Correct --spare.");
+  for (const auto row : connection_.execute(
+           fmt::format("select rolsuper, string_agg(distinct quote_ident(usename), ', '){} and not {} group by 1",
+                       others(), kMayEnd))) {
     if (!row.flag(0)) {
       found.push_back(lack_of_signals(connection_));
       continue;
     }
-    found.emplace_back(kCannotFence, fmt::format("superuser {} has a session, which only a superuser could end", row.text(1)), "",
+    found.emplace_back(kCannotFence,
+                       fmt::format("superuser {} has a session, which only a superuser could end", row.text(1)), "",
                        "Close it. If that role never writes to the flow's tables, add --spare ROLE.");
   }
   const auto writers = connection_.execute(fmt::format(R"(
       select 'subscription ' || quote_ident(subname) from pg_subscription where subenabled and subdbid = {}
       union select 'Replicat ' || split_part(application_name, ' ', 2) from pg_stat_activity
-      where datname = current_database() and application_name like 'cairn %')", kThisDatabase));
+      where datname = current_database() and application_name like 'cairn %')",
+                                                       kThisDatabase));
   if (!writers.empty()) {
     found.emplace_back(kCannotFence, "these would write through the fence: " + listed(writers.first_column()), "",
                        "Stop them first.");
@@ -100,7 +110,8 @@ Fence Fencer::plan() {
   const std::string kept = fmt::format("(rolname = session_user or rolname = any ({}))", spared_);
   const std::string connects = fmt::format(
       "(select grantee, is_grantable from pg_database, aclexplode(coalesce(datacl, acldefault('d', datdba)))"
-      " where oid = {} and privilege_type = 'CONNECT') c", kThisDatabase);
+      " where oid = {} and privilege_type = 'CONNECT') c",
+      kThisDatabase);
   Fence fence;
   const auto step = [&](const std::string& raise, const std::string& lift) {
     fence.raise += raise + ";\n";
@@ -109,42 +120,54 @@ Fence Fencer::plan() {
   // Whoever is spared keeps the access that it has, by whatever grant.
   for (const auto row : connection_.execute(fmt::format(
            "select rolname from pg_roles where {} and not rolsuper and has_database_privilege(oid, {}, 'connect')"
-           " and oid not in (select grantee from {})", kept, kThisDatabase, connects))) {
+           " and oid not in (select grantee from {})",
+           kept, kThisDatabase, connects))) {
     step(fmt::format("GRANT CONNECT ON DATABASE {} TO {}", database, identifier(row.text(0))),
          fmt::format("REVOKE CONNECT ON DATABASE {} FROM {}", database, identifier(row.text(0))));
   }
-  for (const auto row : connection_.execute(fmt::format(
-           "select rolname, bool_or(is_grantable) from {} left join pg_roles r on r.oid = grantee"
-           " where grantee = 0 or not ({} or rolsuper) group by 1 order by 1", connects, kept))) {
+  for (const auto row : connection_.execute(
+           fmt::format("select rolname, bool_or(is_grantable) from {} left join pg_roles r on r.oid = grantee"
+                       " where grantee = 0 or not ({} or rolsuper) group by 1 order by 1",
+                       connects, kept))) {
     const std::string role = row.null(0) ? "PUBLIC" : identifier(row.text(0));
     step(fmt::format("REVOKE CONNECT ON DATABASE {} FROM {} CASCADE", database, role),
          fmt::format("GRANT CONNECT ON DATABASE {} TO {}{}", database, role, row.flag(1) ? " WITH GRANT OPTION" : ""));
   }
   const auto setting = [&](std::string_view role, std::string_view name) {
-    return fmt::format("(select split_part(s, '=', 2) from pg_db_role_setting, unnest(setconfig) s"
-                       " where setdatabase = {} and setrole = {} and s like '{}=%')", kThisDatabase, role, name);
+    return fmt::format(
+        "(select split_part(s, '=', 2) from pg_db_role_setting, unnest(setconfig) s"
+        " where setdatabase = {} and setrole = {} and s like '{}=%')",
+        kThisDatabase, role, name);
   };
-  for (const auto row : connection_.execute(fmt::format(
-           "select rolname from pg_roles r where rolsuper and rolcanlogin and oid <> 10 and not {} and {} and {} is null",
-           kept, is_superuser(connection_), setting("r.oid", "session_preload_libraries")))) {
+  for (const auto row : connection_.execute(fmt::format("select rolname from pg_roles r where rolsuper and rolcanlogin "
+                                                        "and oid <> 10 and not {} and {} and {} is null",
+                                                        kept, is_superuser(connection_),
+                                                        setting("r.oid", "session_preload_libraries")))) {
     const std::string alter = fmt::format("ALTER ROLE {} IN DATABASE {} ", identifier(row.text(0)), database);
-    step(alter + "SET session_preload_libraries = 'fenced_by_cairn_cutover'", alter + "RESET session_preload_libraries");
+    step(alter + "SET session_preload_libraries = 'fenced_by_cairn_cutover'",
+         alter + "RESET session_preload_libraries");
   }
   const auto before = connection_.execute("select " + setting("0", "default_transaction_read_only"));
   const std::string alter = fmt::format("ALTER DATABASE {} ", database);
   step(alter + "SET default_transaction_read_only = on",
-       alter + (before.front().null(0) ? "RESET default_transaction_read_only"
-                                       : "SET default_transaction_read_only = " + postgres::literal(before.front().text(0))));
+       alter + (before.front().null(0)
+                    ? "RESET default_transaction_read_only"
+                    : "SET default_transaction_read_only = " + postgres::literal(before.front().text(0))));
   return fence;
 }
 
 std::vector<std::string> Fencer::sessions() {
-  return connection_.execute("select count(*) || ' of ' || quote_ident(usename)" + others() + " group by usename order by usename").first_column();
+  return connection_
+      .execute("select count(*) || ' of ' || quote_ident(usename)" + others() + " group by usename order by usename")
+      .first_column();
 }
 
 std::vector<std::string> Fencer::roles_let_back_in() {
-  return connection_.execute("select distinct quote_ident(usename)" + others() +
-                             " and (usesysid = 10 or pg_has_role(usesysid, session_user, 'usage') and not rolsuper or usename = session_user)").first_column();
+  return connection_
+      .execute("select distinct quote_ident(usename)" + others() +
+               " and (usesysid = 10 or pg_has_role(usesysid, session_user, 'usage') and not rolsuper or usename = "
+               "session_user)")
+      .first_column();
 }
 
 void Fencer::raise(const Fence& fence, const std::stop_token& stop) {
@@ -157,8 +180,10 @@ void Fencer::raise(const Fence& fence, const std::stop_token& stop) {
   // A login that passed the checks a moment ago is not in pg_stat_activity yet, but holds this lock until it is.
   const std::string logging_in = fmt::format(
       "select virtualtransaction from pg_locks where locktype = 'object' and classid = 'pg_database'::regclass"
-      " and objid = {} and mode = 'RowExclusiveLock'", kThisDatabase);
-  await_none(logging_in + fmt::format(" and virtualtransaction = any ({})", postgres::text_array(connection_.execute(logging_in).first_column())));
+      " and objid = {} and mode = 'RowExclusiveLock'",
+      kThisDatabase);
+  await_none(logging_in + fmt::format(" and virtualtransaction = any ({})",
+                                      postgres::text_array(connection_.execute(logging_in).first_column())));
   const auto pids = connection_.execute("select pid, pg_terminate_backend(pid)" + others()).first_column();
   await_none(fmt::format("select from pg_stat_activity where pid = any ('{{{}}}')", fmt::join(pids, ",")));
   refuse_prepared_transactions(connection_, "0");
@@ -166,9 +191,10 @@ void Fencer::raise(const Fence& fence, const std::stop_token& stop) {
 
 // A session that began behind the fence would stay read-only.
 void Fencer::lift(const Fence& fence) {
-  const auto raised = connection_.execute(fmt::format(
-      "select from pg_db_role_setting where setdatabase = {} and setrole = 0 and 'default_transaction_read_only=on' = any (setconfig)",
-      kThisDatabase));
+  const auto raised =
+      connection_.execute(fmt::format("select from pg_db_role_setting where setdatabase = {} and setrole = 0 and "
+                                      "'default_transaction_read_only=on' = any (setconfig)",
+                                      kThisDatabase));
   connection_.execute(fence.lift);
   if (raised.empty()) return;
   connection_.execute(fmt::format("select pg_terminate_backend(pid){} and {}", others(), kMayEnd));

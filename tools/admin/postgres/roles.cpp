@@ -6,7 +6,8 @@
 namespace cairn::admin {
 namespace {
 
-constexpr std::string_view kOwned[] = {"table", "view", "materialized view", "sequence", "function", "procedure", "type", "schema"};
+constexpr std::string_view kOwned[] = {"table", "view",  "materialized view", "sequence", "function", "procedure",
+                                       "type",  "schema"};
 
 // What the first superuser owns has no row in pg_shdepend.
 constexpr const char* kNeeded = R"(
@@ -44,7 +45,8 @@ std::vector<NeededRole> needed_roles(postgres::Connection& source, const std::ve
     if (contains(kOwned, entry->type)) owned.push_back(entry->id);
   }
   std::vector<NeededRole> roles;
-  for (const auto row : source.execute(fmt::format(kNeeded, object_rows(objects), object_rows(owned), with_public_schema))) {
+  for (const auto row :
+       source.execute(fmt::format(kNeeded, object_rows(objects), object_rows(owned), with_public_schema))) {
     if (!for_policies_only) roles.push_back({row.text(0), row.flag(1), row.flag(2)});
     if (for_policies_only && row.flag(3)) roles.push_back({row.text(0)});
   }
@@ -58,7 +60,8 @@ void check_owner(postgres::Connection& target, const NeededRole& role, Findings&
   const auto result = target.query(fmt::format(R"(
       select pg_has_role(oid, 'usage') and pg_has_role(oid, '{}'), rolsuper,
              coalesce(has_schema_privilege(oid, to_regnamespace('public'), 'create'), true) from pg_roles where rolname = $1)",
-                                               release_of(target) >= 16 ? "set" : "member"), {role.name});
+                                               release_of(target) >= 16 ? "set" : "member"),
+                                   {role.name});
   const auto row = result.front();
   if (!row.flag(0)) {
     findings.obstacles.emplace_back(
@@ -68,8 +71,9 @@ void check_owner(postgres::Connection& target, const NeededRole& role, Findings&
                     : fmt::format("As a superuser, run: GRANT {} TO {};", name, login));
   }
   if (role.owns_in_public && !row.flag(2)) {
-    findings.obstacles.emplace_back(kPrivilege, fmt::format("role {} may not own objects in schema public on the target", name), "",
-                                    fmt::format("As the database's owner, run: GRANT CREATE ON SCHEMA public TO {};", name));
+    findings.obstacles.emplace_back(
+        kPrivilege, fmt::format("role {} may not own objects in schema public on the target", name), "",
+        fmt::format("As the database's owner, run: GRANT CREATE ON SCHEMA public TO {};", name));
   }
 }
 
@@ -82,8 +86,8 @@ std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>&
   const std::string login = display_name(both.target.user());
   auto roles = needed_roles(both.source, created, with_public_schema, owner.has_value());
   if (owner && !contains(present, *owner)) {
-    findings.obstacles.emplace_back(kMissingOnTarget, fmt::format("the target has no role {}", display_name(*owner)), "",
-                                    "Create it, or name another with --owner.");
+    findings.obstacles.emplace_back(kMissingOnTarget, fmt::format("the target has no role {}", display_name(*owner)),
+                                    "", "Create it, or name another with --owner.");
   } else if (owner) {
     const auto in_public = [](const ContentsEntry* entry) { return entry->object.starts_with("table public."); };
     check_owner(both.target, {*owner, true, std::ranges::any_of(created, in_public)}, findings);
@@ -97,8 +101,11 @@ std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>&
       continue;
     }
     missing.push_back(role.name);
-    if (role.owns && !superuser) grants += fmt::format("GRANT {} TO {}; ", postgres::identifier(role.name), postgres::identifier(both.target.user()));
-    if (role.owns_in_public && !superuser) grants += fmt::format("GRANT CREATE ON SCHEMA public TO {}; ", postgres::identifier(role.name));
+    if (role.owns && !superuser)
+      grants +=
+          fmt::format("GRANT {} TO {}; ", postgres::identifier(role.name), postgres::identifier(both.target.user()));
+    if (role.owns_in_public && !superuser)
+      grants += fmt::format("GRANT CREATE ON SCHEMA public TO {}; ", postgres::identifier(role.name));
   }
   if (missing.empty()) return {};
 
@@ -107,21 +114,26 @@ std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>&
   for (const auto row : both.source.execute(fmt::format(kWithMembers, postgres::text_array(missing)))) {
     const std::string name = postgres::identifier(row.text(0));
     if (contains(present, row.text(0))) continue;  // a namesake on the target gains no rights
-    if (!row.null(3) && !contains(present, row.text(3))) grants += fmt::format("GRANT {} TO {}; ", postgres::identifier(row.text(3)), name);
+    if (!row.null(3) && !contains(present, row.text(3)))
+      grants += fmt::format("GRANT {} TO {}; ", postgres::identifier(row.text(3)), name);
     if (contains(names, display_name(row.text(0)))) continue;
     names.push_back(display_name(row.text(0)));
-    statements += fmt::format("CREATE ROLE {}{}{}; ", name, row.flag(1) ? " LOGIN" : "", row.flag(2) ? "" : " NOINHERIT");
+    statements +=
+        fmt::format("CREATE ROLE {}{}{}; ", name, row.flag(1) ? " LOGIN" : "", row.flag(2) ? "" : " NOINHERIT");
   }
   statements += grants;
   statements.pop_back();
-  if (both.target.execute("select rolsuper or rolcreaterole from pg_roles where rolname = current_user").front().flag(0)) {
+  if (both.target.execute("select rolsuper or rolcreaterole from pg_roles where rolname = current_user")
+          .front()
+          .flag(0)) {
     findings.notice("start creates these roles on the target: " + listed(names),
                     "They get no passwords, and no attributes but LOGIN and INHERIT.",
                     "Before the cutover, give a password to each that logs in: ALTER ROLE ... PASSWORD ...;");
   } else {
-    findings.obstacles.emplace_back(kMissingOnTarget, fmt::format("the target lacks roles that {} may not create: {}", login, listed(names)),
-                                    "With --owner ROLE everything would belong to that role, without the source's grants.",
-                                    "As a superuser, run: " + statements);
+    findings.obstacles.emplace_back(
+        kMissingOnTarget, fmt::format("the target lacks roles that {} may not create: {}", login, listed(names)),
+        "With --owner ROLE everything would belong to that role, without the source's grants.",
+        "As a superuser, run: " + statements);
   }
   return statements;
 }

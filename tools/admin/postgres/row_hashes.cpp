@@ -12,7 +12,8 @@ namespace cairn::admin {
 namespace {
 
 std::string column_of(const replicat::Route& route, std::size_t column, Side side) {
-  return "t." + postgres::identifier(side == kSource ? route.source->columns[column].name : route.target_column(column).name);
+  return "t." +
+         postgres::identifier(side == kSource ? route.source->columns[column].name : route.target_column(column).name);
 }
 
 // The binary form is cheaper than text, but holds the ids of users' types, and tells one NaN from another.
@@ -25,8 +26,8 @@ std::string comparable(const replicat::Route& route, std::size_t column, Side si
   const bool keeps_text = !built_in || (to.kind == TypeKind::text && to.name != "bpchar");
   if (from != to && keeps_text) return postgres::output_text(value);
   if (from != to && side == kSource) {
-    
-    value = fmt::format("({})::{}", postgres::output_text(value), details.is_domain ? details.base_type : details.declared_type);
+    value = fmt::format("({})::{}", postgres::output_text(value),
+                        details.is_domain ? details.base_type : details.declared_type);
   }
   const bool binary = to.kind != TypeKind::other && to.kind != TypeKind::enumeration && to.kind != TypeKind::floating;
   return binary ? fmt::format("{}::{}", value, details.base_type) : postgres::output_text(value);
@@ -48,7 +49,8 @@ RowHashes row_hashes(const replicat::Route& route, const std::vector<std::size_t
   std::iota(all.begin(), all.end(), 0);
   std::ranges::sort(all, {}, [&](std::size_t column) { return route.columns[column]; });
   RowHashes hashes{hash_of(route, all, side), hash_of(route, key, side)};
-  for (const std::size_t column : key) hashes.key_values += ", " + postgres::output_text(column_of(route, column, side));
+  for (const std::size_t column : key)
+    hashes.key_values += ", " + postgres::output_text(column_of(route, column, side));
   return hashes;
 }
 

@@ -7,8 +7,6 @@
 
 namespace cairn::admin {
 
-
-
 // Expressions on table alias t.
 struct RowHashes {
   std::string row;

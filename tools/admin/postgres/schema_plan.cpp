@@ -90,8 +90,8 @@ class Planner {
     auto found = postgres::find_programs(oldest, newest);
     if (oldest > newest) {
       findings_.obstacles.emplace_back(
-          kMissingOnTarget, fmt::format("pg_dump cannot carry a schema from PostgreSQL {} back to {}", oldest, newest), "",
-          "Create the tables on the target yourself. Cairn then copies the rows.");
+          kMissingOnTarget, fmt::format("pg_dump cannot carry a schema from PostgreSQL {} back to {}", oldest, newest),
+          "", "Create the tables on the target yourself. Cairn then copies the rows.");
     } else if (!found) {
       findings_.obstacles.emplace_back(
           kNotFound,
@@ -105,9 +105,17 @@ class Planner {
 
   // Returns all users' tables. pg_dump locks those it dumps, so it is kept away from any that this login cannot read.
   std::vector<UserTable> write_dump(const Path& programs, const Path& dump) {
-    std::vector<std::string> arguments{programs / "pg_dump", "--format=custom", "--file", dump, "--section=pre-data",
-                                       "--section=post-data", "--no-blobs", "--no-publications", "--no-subscriptions",
-                                       "--exclude-schema=cairn", "--lock-wait-timeout=30s"};
+    std::vector<std::string> arguments{programs / "pg_dump",
+                                       "--format=custom",
+                                       "--file",
+                                       dump,
+                                       "--section=pre-data",
+                                       "--section=post-data",
+                                       "--no-blobs",
+                                       "--no-publications",
+                                       "--no-subscriptions",
+                                       "--exclude-schema=cairn",
+                                       "--lock-wait-timeout=30s"};
     std::vector<UserTable> tables;
     for (const auto row : source_.query(R"(
         select c.oid, 'table ' || c.oid::regclass, nspname, relname, relkind = 'p',
@@ -160,46 +168,57 @@ class Planner {
                        "They depend on tables that are not in the flow, or need a superuser.",
                        "Create them yourself if you need them.");
     }
-    const auto owns_public = target_.execute("select from pg_namespace where nspname = 'public' and pg_has_role(nspowner, 'usage')");
+    const auto owns_public =
+        target_.execute("select from pg_namespace where nspname = 'public' and pg_has_role(nspowner, 'usage')");
     choice.add_attachments(request_.everything && !owns_public.empty());
     return choice;
   }
 
   void check_extension(std::int64_t id) {
-    const auto on_source = source_.execute(fmt::format("select extname, extnamespace::regnamespace from pg_extension where oid = {}", id));
+    const auto on_source =
+        source_.execute(fmt::format("select extname, extnamespace::regnamespace from pg_extension where oid = {}", id));
     const std::string name = on_source.front().text(0);
     const auto offered = target_.query(R"(
         select trusted or not superuser from pg_available_extensions join pg_available_extension_versions using (name)
-        where name = $1 and version = default_version)", {name});
+        where name = $1 and version = default_version)",
+                                       {name});
     if (offered.empty()) {
-      findings_.obstacles.emplace_back(kMissingOnTarget, fmt::format("the target server does not have extension {}", name), "",
-                                       "Install its package there, or choose tables that do not need it with --tables.");
+      findings_.obstacles.emplace_back(
+          kMissingOnTarget, fmt::format("the target server does not have extension {}", name), "",
+          "Install its package there, or choose tables that do not need it with --tables.");
     } else if (!offered.front().flag(0) && (request_.owner || !is_superuser(target_))) {
       findings_.obstacles.emplace_back(
           kPrivilege, fmt::format("only an administrator may create extension {} on the target", name), "",
-          fmt::format("As one, run: CREATE SCHEMA IF NOT EXISTS {1} AUTHORIZATION {2}; CREATE EXTENSION {0} SCHEMA {1} CASCADE;",
-                      display_name(name), on_source.front().text(1), display_name(request_.owner.value_or(target_.user()))));
+          fmt::format("As one, run: CREATE SCHEMA IF NOT EXISTS {1} AUTHORIZATION {2}; CREATE EXTENSION {0} SCHEMA {1} "
+                      "CASCADE;",
+                      display_name(name), on_source.front().text(1),
+                      display_name(request_.owner.value_or(target_.user()))));
     }
   }
 
   std::vector<std::string> target_lacks(const std::string& source_query, std::string_view target_names) {
     const auto used = source_.query(source_query, {postgres::oid_array(request_.tables)}).first_column();
-    return target_.execute(fmt::format("select unnest({}) except {} order by 1", postgres::text_array(used), target_names)).first_column();
+    return target_
+        .execute(fmt::format("select unnest({}) except {} order by 1", postgres::text_array(used), target_names))
+        .first_column();
   }
 
   void check_collations() {
-    const auto lacking = target_lacks(R"(select distinct collname from pg_attribute join pg_collation c on c.oid = attcollation
-        where attrelid = any ($1) and collnamespace = 'pg_catalog'::regnamespace)", "select collname from pg_collation");
+    const auto lacking =
+        target_lacks(R"(select distinct collname from pg_attribute join pg_collation c on c.oid = attcollation
+        where attrelid = any ($1) and collnamespace = 'pg_catalog'::regnamespace)",
+                     "select collname from pg_collation");
     if (lacking.empty()) return;
-    findings_.obstacles.emplace_back(
-        kMissingOnTarget, "the target lacks these collations: " + listed(lacking), "",
-        "Install the locales on its machine, and as a superuser run: SELECT pg_import_system_collations('pg_catalog');");
+    findings_.obstacles.emplace_back(kMissingOnTarget, "the target lacks these collations: " + listed(lacking), "",
+                                     "Install the locales on its machine, and as a superuser run: SELECT "
+                                     "pg_import_system_collations('pg_catalog');");
   }
 
   bool lacks_tablespaces() {
-    const auto lacking = target_lacks(R"(select distinct spcname from pg_class c join pg_tablespace t on t.oid = reltablespace
+    const auto lacking =
+        target_lacks(R"(select distinct spcname from pg_class c join pg_tablespace t on t.oid = reltablespace
         where c.oid = any ($1) or c.oid in (select indexrelid from pg_index where indrelid = any ($1)))",
-                                      "select spcname from pg_tablespace where has_tablespace_privilege(oid, 'create')");
+                     "select spcname from pg_tablespace where has_tablespace_privilege(oid, 'create')");
     if (lacking.empty()) return false;
     findings_.notice("the target has no usable tablespace " + listed(lacking), "Everything goes into its default one.",
                      "To keep the source's placement, create them there first.");
@@ -219,12 +238,14 @@ std::optional<SchemaPlan> plan_schema(const SchemaRequest& request, Findings& fi
 }
 
 void create_schema(const SchemaPlan& plan, const Endpoint& target, const Path& load_folder) {
-  replace_file(SchemaArchive::dump_in(load_folder), without_column_versions(read_file(SchemaArchive::dump_in(plan.folder->path()))));
+  replace_file(SchemaArchive::dump_in(load_folder),
+               without_column_versions(read_file(SchemaArchive::dump_in(plan.folder->path()))));
   plan.archive.write(load_folder);
   if (!plan.role_statements.empty()) postgres::Connection(target, "cairn").execute(plan.role_statements);
   const bool at_once = plan.tables <= kMostTablesAtOnce;
   try {
-    plan.archive.restore(load_folder, plan.archive.before_rows, at_once ? "--single-transaction" : "--jobs=1", {target});
+    plan.archive.restore(load_folder, plan.archive.before_rows, at_once ? "--single-transaction" : "--jobs=1",
+                         {target});
   } catch (const Error& error) {
     throw Error(error.code, "cannot create the schema on the target", error.detail,
                 fmt::format("Mend the cause, or create that object there yourself, and try again.{}",
