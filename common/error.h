@@ -43,6 +43,7 @@ inline constexpr ErrorCode kProgramFailed{3007};
 inline constexpr ErrorCode kSnapshotDelayed{3008, ErrorClass::transient};
 inline constexpr ErrorCode kTableDisturbed{3009, ErrorClass::transient};
 inline constexpr ErrorCode kGaveWay{3010, ErrorClass::transient};
+inline constexpr ErrorCode kNeedsSearchPath{3011};
 // 4000s: capture.
 inline constexpr ErrorCode kSourceDiverged{4001};
 inline constexpr ErrorCode kSlotLost{4002};

@@ -28,6 +28,7 @@ struct StoredTable {
   std::uint64_t file = 0;  // changes when the table is rewritten or truncated
   std::uint64_t blocks = 0;
   std::uint64_t bytes = 0;  // values stored out of line included
+  bool rewritten = false;   // since the snapshot, which then can no longer read it
   std::vector<BlockRange> done;
 };
 

@@ -1,6 +1,7 @@
 #include "common/table.h"
 
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "common/text.h"
 
@@ -12,6 +13,11 @@ std::string display_name(std::string_view name) {
 }
 
 std::string TableName::text() const { return display_name(schema) + '.' + display_name(table); }
+
+std::string TableName::argument() const {
+  if (!contains(text(), '"')) return text();
+  return '\'' + boost::replace_all_copy(text(), "'", R"('\'')") + '\'';
+}
 
 std::string_view kind_name(TypeKind kind) {
   static constexpr std::array kNames{"other", "boolean", "integer",   "floating",     "decimal", "text", "bytes",

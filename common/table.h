@@ -16,6 +16,8 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
   // As a user would type it: quoted only where needed.
   std::string text() const;
+  // The same as one word for a shell.
+  std::string argument() const;
 };
 
 // A name as a user would type it.

@@ -76,6 +76,7 @@ void Capture::arrive_at_gate(Csn csn) {
     if (goal.step) {
       begin_own();
       writer_.load_step(*goal.step);
+      passed_load_step_ = true;
       commit_own(std::max(csn, writer_.csn()));
     }
     sync();

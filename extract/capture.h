@@ -41,6 +41,8 @@ class Capture {
   // Sequence values are a transaction of their own.
   bool takes_sequences() { return !source_in_transaction_ && !gate_.holds_at_goal(); }
   void sequences(std::span<const SequenceValue> values);
+  // Whether one has been written since the last call. Its load may bring new sequences.
+  bool passed_load_step() { return std::exchange(passed_load_step_, false); }
 
   // Makes all commits durable and visible to readers.
   void sync();
@@ -68,6 +70,7 @@ class Capture {
   boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
 
   bool source_in_transaction_ = false;
+  bool passed_load_step_ = false;
   Timestamp commit_time_{};
   std::string origin_;
   Tally open_;

@@ -68,7 +68,7 @@ class SourceSetup {
   // Equal for two connections to one running database.
   virtual std::string instance() = 0;
   // All that keeps this server and login from capturing these tables, each with its fix.
-  virtual std::vector<Error> obstacles(std::span<const TableId> tables, bool needs_slot) = 0;
+  virtual std::vector<Error> obstacles(std::span<const TableId> tables, int slots) = 0;
   virtual std::vector<SourceTable> tables() = 0;
 
   // Makes the log identify these tables' rows until remove_trandata(), with all their columns if asked.

@@ -220,9 +220,9 @@ void Applier::take_sequence(const SequenceValue& value) {
 }
 
 void Applier::find_loads() {
-  const auto all = trail::Load::all(trail_);
-  if (all.empty() || all.back().id() <= newest_load_) return;
-  newest_load_ = all.back().id();
+  std::vector<std::uint64_t> listed;
+  for (const trail::Load& load : trail::Load::all(trail_)) listed.push_back(load.id());
+  if (std::exchange(listed_loads_, listed) == listed) return;
   loads_ = trail::pending_loads(trail_, group_.name, submitted_);
   stale_.clear();
   for (const trail::PendingLoad& pending : loads_) {
@@ -249,7 +249,7 @@ void Applier::pass_load_step() {
   if (stop_.stop_requested() || !whole) return;
   log::info("load {} took effect at CSN {}", step.load, format_csn(commit.csn));
   monitor_.update([](ProcessStatus& status) { status.load.reset(); });
-  newest_load_ = 0;
+  listed_loads_.clear();
   loads_.clear();
   stale_.clear();
   find_loads();

@@ -72,7 +72,7 @@ class Applier {
 
   // A table that awaits a load is *stale*: its changes are passed over, since the load's snapshot will have them.
   std::vector<trail::PendingLoad> loads_;
-  std::uint64_t newest_load_ = 0;
+  std::vector<std::uint64_t> listed_loads_;
   boost::unordered_flat_set<TableId> stale_;
   boost::unordered_flat_set<TableId> seen_;
   std::optional<trail::LoadStep> step_;  // of the transaction being read

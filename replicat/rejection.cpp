@@ -51,7 +51,7 @@ Rejection wrong_count(const Attempt& attempt, std::uint64_t expected, std::uint6
                 "The target no longer equals the source. Put the row back and start Replicat again, or copy the table "
                 "again with: "
                 "cairn reload FLOW " +
-                    attempt.route->source->name.text());
+                    attempt.route->source->name.argument());
 }
 
 Rejection refused(const Attempt& attempt, const Error& cause, bool duplicate) {

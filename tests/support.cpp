@@ -38,7 +38,8 @@ void require_postgres() {
 sandbox::Cluster& source_cluster() {
   require_postgres();
   // Transactions of a few hundred rows are then streamed.
-  static sandbox::Cluster cluster({{"logical_decoding_work_mem", "64kB"}, {"max_prepared_transactions", "4"}});
+  static sandbox::Cluster cluster(
+      sandbox::Cluster::Settings{{"logical_decoding_work_mem", "64kB"}, {"max_prepared_transactions", "4"}});
   return cluster;
 }
 
@@ -46,6 +47,21 @@ sandbox::Cluster& target_cluster() {
   require_postgres();
   static sandbox::Cluster cluster;
   return cluster;
+}
+
+Writers::Writers(const sandbox::Database& database, std::vector<std::string> options, const std::string& script)
+    : database_(database) {
+  options.insert(options.end(), {"-n", "-T", "600"});
+  if (!script.empty()) options.insert(options.end(), {"-f", "-"});
+  pgbench_.emplace(database.client("pgbench", options), script);
+}
+
+void Writers::stop() {
+  CHECK(pgbench_->errors_so_far().empty());
+  pgbench_.reset();
+  eventually("pgbench has gone", [&] {
+    return database_.sql("select count(*) from pg_stat_activity where application_name = 'pgbench'") == "0";
+  });
 }
 
 Pair::Pair(const sandbox::Cluster& sources, const sandbox::Cluster& targets)
@@ -58,10 +74,30 @@ void Pair::on_both(const std::string& sql) const {
   target.sql(sql);
 }
 
-void Pair::start(const std::vector<std::string>& options) const {
-  std::vector<std::string> arguments{"start", "flow", source.url(), target.url(), "--no-load"};
+void Pair::start(std::vector<std::string> options) const {
+  options.emplace_back("--no-load");
+  load(options);
+}
+
+void Pair::load(const std::vector<std::string>& options) const {
+  std::vector<std::string> arguments{"start", "flow", source.url(), target.url()};
   arguments.insert(arguments.end(), options.begin(), options.end());
   home.cairn(arguments);
+}
+
+bool Pair::loading() const { return !Contains(R"("loads":[])").match(home.cairn({"status", "flow", "--json"})); }
+
+std::string Pair::leftovers() const {
+  const std::string sql = R"(select concat_ws(' ',
+      (select min(slot_name::text) from pg_replication_slots where database = current_database()),
+      (select min(pubname::text) from pg_publication), (select nspname from pg_namespace where nspname = 'cairn'),
+      (select min(relname::text) from pg_class where relreplident = 'f')))";
+  std::string found = source.sql(sql) + target.sql(sql);
+  for (const char* folder : {"dirchk", "dirdat", "dirprm"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(home.deployment().home() / folder))
+      found += entry.path();
+  }
+  return found + home.shell("INFO CREDENTIALSTORE");
 }
 
 void Pair::add_parameters(const std::string& lines) const {

@@ -5,6 +5,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <fmt/format.h>
+
 #include "common/change.h"
 #include "tools/sandbox/cluster.h"
 #include "tools/sandbox/home.h"
@@ -25,6 +27,18 @@ void require_postgres();
 sandbox::Cluster& source_cluster();
 sandbox::Cluster& target_cluster();
 
+// pgbench, with its own script unless one is given.
+class Writers {
+ public:
+  Writers(const sandbox::Database& database, std::vector<std::string> options, const std::string& script = {});
+  // It must not have failed. Returns once nothing more can commit.
+  void stop();
+
+ private:
+  const sandbox::Database& database_;
+  std::optional<sandbox::Child> pgbench_;
+};
+
 // Two new databases and a deployment. Its flow is named "flow".
 struct Pair {
   Pair() : Pair(source_cluster(), target_cluster()) {}
@@ -32,7 +46,12 @@ struct Pair {
   ~Pair();
 
   void on_both(const std::string& sql) const;
-  void start(const std::vector<std::string>& options = {}) const;
+  // Both create the flow, the first without a load.
+  void start(std::vector<std::string> options = {}) const;
+  void load(const std::vector<std::string>& options = {}) const;
+  bool loading() const;
+  // Whatever of Cairn's is in either database or the deployment.
+  std::string leftovers() const;
   // Stops the Replicat, adds to its parameter file, and starts it again.
   void add_parameters(const std::string& lines) const;
   // Replicat meets all that `change` does at once.

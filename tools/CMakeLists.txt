@@ -18,6 +18,7 @@ cairn_folder(tools
   admin/postgres/compare.cpp
   admin/postgres/contents.cpp
   admin/postgres/fence.cpp
+  admin/postgres/notices.cpp
   admin/postgres/roles.cpp
   admin/postgres/row_hashes.cpp
   admin/postgres/schema_plan.cpp

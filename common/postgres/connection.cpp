@@ -188,6 +188,14 @@ ServerError Connection::error(const PGresult* result) const {
             sqlstate};
   }
   const ErrorCode code = PQstatus(get()) == CONNECTION_BAD ? kUnreachable : code_for(sqlstate);
+  // An undefined function, table or type, inside a user's function.
+  constexpr std::string_view kUndefined[] = {"42883", "42P01", "42704"};
+  if (contains(kUndefined, sqlstate) && !field(PG_DIAG_INTERNAL_QUERY).empty()) {
+    return {{kNeedsSearchPath, field(PG_DIAG_MESSAGE_PRIMARY), field(PG_DIAG_CONTEXT),
+             "Cairn, like pg_restore, has no schema on its search_path. Give that function its own, as in: "
+             "ALTER FUNCTION name SET search_path = public;"},
+            sqlstate};
+  }
   std::string hint = field(PG_DIAG_MESSAGE_HINT);
   if (code == kPrivilege && hint.empty()) {
     hint =

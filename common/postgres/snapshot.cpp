@@ -28,12 +28,12 @@ bool shows_disturbance(const ServerError& error) {
   return contains(kStates, error.sqlstate);
 }
 
-Error disturbed(const std::string& what, std::string detail) {
-  return {kTableDisturbed, what + " is locked, or was altered or truncated while it was being read", std::move(detail),
+}  // namespace
+
+Error disturbed(const std::string& table, std::string detail) {
+  return {kTableDisturbed, table + " is locked, or was altered or truncated while it was being read", std::move(detail),
           "Try again when the schema changes have ended."};
 }
-
-}  // namespace
 
 ExportedSnapshot::ExportedSnapshot(const Endpoint& endpoint, std::chrono::milliseconds patience,
                                    const std::stop_token& stop)
@@ -74,10 +74,7 @@ std::vector<StoredTable> Snapshot::stored(std::span<const TableId> tables) {
         from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = any ('{}') and relkind = 'r')",
                                                       oid_array(tables)))) {
       const auto figure = [&](int column) { return static_cast<std::uint64_t>(row.number(column)); };
-      StoredTable& table = found.emplace_back(
-          StoredTable{TableId{figure(0)}, {row.text(1), row.text(2)}, figure(3), figure(4), figure(5)});
-      // The size is another file's. Reading a block brings that to light, where reading nothing would not.
-      if (!row.flag(6)) table.blocks = 1;
+      found.push_back({TableId{figure(0)}, {row.text(1), row.text(2)}, figure(3), figure(4), figure(5), !row.flag(6)});
     }
   } catch (const ServerError& error) {
     if (shows_disturbance(error)) throw disturbed("a table", error.what());

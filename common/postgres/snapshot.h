@@ -55,6 +55,8 @@ class Snapshot {
   std::jthread watcher_;
 };
 
+Error disturbed(const std::string& table, std::string detail = {});
+
 // A condition on table alias t.
 std::string in_blocks(BlockRange blocks);
 

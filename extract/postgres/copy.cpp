@@ -26,7 +26,10 @@ class PostgresSnapshot : public SourceSnapshot {
 
   std::vector<CopiedTable> tables(std::span<const TableId> ids) override {
     std::map<TableId, StoredTable> stored;
-    for (StoredTable& table : snapshot_.stored(ids)) stored[table.id] = std::move(table);
+    for (StoredTable& table : snapshot_.stored(ids)) {
+      if (table.rewritten) throw postgres::disturbed(table.name.text());
+      stored[table.id] = std::move(table);
+    }
     std::vector<CopiedTable> tables;
     for (CatalogTable& found : read_tables(snapshot_.leader(), ids)) {
       CopiedTable& table = tables.emplace_back(CopiedTable{std::move(found.table)});

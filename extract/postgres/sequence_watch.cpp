@@ -14,6 +14,10 @@ constexpr auto kListInterval = std::chrono::seconds(60);
 
 void SequenceWatch::look_if_due() {
   const auto began = SteadyClock::now();
+  if (capture_.passed_load_step()) {
+    captured_.clear();
+    due_ = list_due_ = began;
+  }
   if (began < due_ || !capture_.takes_sequences()) return;
   std::vector<SequenceValue> moved = read();
   std::erase_if(moved, [&](const SequenceValue& now) { return std::exchange(captured_[now.name], now) == now; });
@@ -28,7 +32,11 @@ std::vector<SequenceValue> SequenceWatch::read() {
     if (!connection_) {
       connection_.emplace(job_.endpoint, job_.slot);
       connection_->execute("set lock_timeout = '20ms'");
+      list_due_ = {};
+    }
+    if (SteadyClock::now() >= list_due_) {
       names_ = postgres::choose_sequences(*connection_, capture_.selection()).readable;
+      list_due_ = SteadyClock::now() + kListInterval;
     }
     auto values = postgres::read_sequences(*connection_, names_);
     if (names_.empty()) connection_.reset();

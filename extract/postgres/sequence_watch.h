@@ -22,6 +22,7 @@ class SequenceWatch {
   std::vector<TableName> names_;
   std::map<TableName, SequenceValue> captured_;
   SteadyClock::time_point due_{};
+  SteadyClock::time_point list_due_{};
   std::string last_said_;
 };
 

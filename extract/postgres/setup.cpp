@@ -66,8 +66,8 @@ class PostgresSetup : public SourceSetup {
 
   std::string instance() override { return postgres::instance_of(connection_); }
 
-  std::vector<Error> obstacles(std::span<const TableId> tables, bool needs_slot) override {
-    std::vector<Error> found = server_obstacles(connection_, needs_slot ? 2 : 1);
+  std::vector<Error> obstacles(std::span<const TableId> tables, int slots) override {
+    std::vector<Error> found = server_obstacles(connection_, slots);
     try {
       const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
     } catch (const Error& error) {

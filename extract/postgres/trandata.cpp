@@ -188,7 +188,12 @@ void restore_tables(postgres::Connection& connection) {
   for (const auto row : unused) {
     const TableName name{row.text(1), row.text(2)};
     const bool restore = row.flag(5) && !contains(relied_on, static_cast<TableId>(row.number(0)));
-    if (row.flag(5) && !restore) log::warning("{} keeps its replica identity: another publication has it", name.text());
+    if (row.flag(5) && !restore) {
+      log::warning(
+          "{0} keeps its replica identity, since another publication has it. To restore it all the same, run: "
+          "ALTER TABLE {0} REPLICA IDENTITY {1};",
+          name.text(), identity_clause(row.text(3).front(), row.text(4)));
+    }
     run_politely(connection,
                  (restore ? set_identity(name, identity_clause(row.text(3).front(), row.text(4))) : "") +
                      fmt::format("delete from cairn.trandata where relation::oid = {}", row.number(0)),

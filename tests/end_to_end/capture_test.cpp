@@ -184,7 +184,8 @@ TEST_CASE_METHOD(Pair, "ALLCOLS is refused where another publication would then 
 
 TEST_CASE("a source that could take Extract for its synchronous standby is refused") {
   require_postgres();
-  const sandbox::Cluster sources({{"synchronous_standby_names", "ANY 1 (*)"}, {"synchronous_commit", "local"}});
+  const sandbox::Cluster sources(
+      sandbox::Cluster::Settings{{"synchronous_standby_names", "ANY 1 (*)"}, {"synchronous_commit", "local"}});
   const Pair pair(sources, target_cluster());
   CHECK_THAT(error_of([&] { pair.start(); }), Contains("Name the standbys"));
 }
@@ -205,7 +206,8 @@ TEST_CASE_METHOD(Pair, "a new table that is not captured is named until it is ad
   start();
   on_both("create table fresh (v int); create table scratch (v int); create unlogged table cache (v int)");
   source.sql("update fresh set v = 1; insert into old values (1)");
-  CHECK_THAT(failure(), Contains("does not capture public.fresh, public.scratch") && Contains("public.cache"));
+  CHECK_THAT(failure(), Contains("does not capture public.fresh, public.scratch"));
+  CHECK_THAT(home.cairn({"status"}), Contains("public.cache"));
   CHECK(target.sql("table old") == "1");
   CHECK_THAT(home.cairn({"status"}), Contains("does not capture public.fresh"));
   CHECK_THAT(home.cairn({"status", "--json"}), Contains(R"("uncaptured_tables":["public.fresh","public.scratch"])"));

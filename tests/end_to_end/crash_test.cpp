@@ -28,7 +28,7 @@ TEST_CASE_METHOD(Pair,
   create_bank(*this);
   start();
   add_parameters("GROUPTRANSOPS 200");
-  sandbox::Child load(source.client("pgbench", {"-n", "-c", "3", "-T", "300", "-R", "2000"}));
+  Writers writers(source, {"-c", "3", "-R", "2000"});
   std::stop_source done;
   auto reader = std::async(std::launch::async, [&] {
     auto connection = target.connect();
@@ -53,10 +53,7 @@ TEST_CASE_METHOD(Pair,
     std::this_thread::sleep_for(std::chrono::milliseconds(random() % 100));
     home.cairn({"start", "flow"});
   }
-  load.signal(SIGKILL);
-  eventually("the load has ended", [&] {
-    return source.sql("select count(*) from pg_stat_activity where application_name = 'pgbench'") == "0";
-  });
+  writers.stop();
   expect_equal();
   done.request_stop();
   const auto [agreed, disagreed] = reader.get();

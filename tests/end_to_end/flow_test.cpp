@@ -5,22 +5,6 @@
 #include "support.h"
 
 namespace cairn::test {
-namespace {
-
-std::string leftovers(const Pair& pair) {
-  const std::string sql = R"(select concat_ws(' ',
-      (select min(slot_name::text) from pg_replication_slots where database = current_database()),
-      (select min(pubname::text) from pg_publication), (select nspname from pg_namespace where nspname = 'cairn'),
-      (select min(relname::text) from pg_class where relreplident = 'f')))";
-  std::string found = pair.source.sql(sql) + pair.target.sql(sql);
-  for (const char* folder : {"dirchk", "dirdat", "dirprm"}) {
-    for (const auto& entry : std::filesystem::directory_iterator(pair.home.deployment().home() / folder))
-      found += entry.path();
-  }
-  return found + pair.home.shell("INFO CREDENTIALSTORE");
-}
-
-}  // namespace
 
 TEST_CASE_METHOD(Pair, "a flow is started, watched, stopped and removed") {
   on_both("create table t (v int)");
@@ -53,40 +37,21 @@ TEST_CASE_METHOD(Pair, "a flow is started, watched, stopped and removed") {
   foreground.signal(SIGTERM);
   CHECK(foreground.finish().status == 0);
   home.cairn({"remove", "flow"});
-  CHECK(leftovers(*this).empty());
+  CHECK(leftovers().empty());
   CHECK(target.sql("select count(*) from t") == "3");
 }
 
-TEST_CASE_METHOD(Pair, "each missing privilege is named with the statement that grants it, and leaves nothing behind") {
-  on_both(R"(create role owner; create role mover login password 'p@ss w''rd';
-             create table t (v int); alter table t owner to owner)");
-  const auto attempt = [&](const std::string& password) {
-    const std::string login = "mover:" + password;
-    return home.attempt({"start", "flow", source.url(login), target.url(login), "--no-load"});
-  };
-  CHECK_THAT(attempt("wrong-secret").err,
-             Contains("password authentication failed") && Contains("PGPASSWORD") && !Contains("wrong-secret"));
-  CHECK(leftovers(*this).empty());
+TEST_CASE_METHOD(Pair, "remove cleans the source although the target is gone") {
+  on_both("create table t (v int)");
+  start();
+  home.cairn({"stop", "flow"});
+  target_cluster().drop_database(target.name());
 
-  int fixes = 0;
-  for (sandbox::Outcome outcome; (outcome = attempt("p%40ss%20w'rd")).status != 0; ++fixes) {
-    CAPTURE(outcome.err);
-    REQUIRE(fixes < 10);
-    REQUIRE(leftovers(*this).empty());
-    const std::size_t fix = outcome.err.find("run: ");
-    REQUIRE(fix != std::string::npos);
-    const bool on_target = outcome.err.find("target") != std::string::npos;
-    (on_target ? target : source).sql(outcome.err.substr(fix + 5));
-  }
-  CHECK(fixes == 6);
-  source.sql("insert into t values (1); update t set v = 2; truncate t; insert into t values (3)");
-  expect_equal();
-  for (const std::string& text : {home.report("flow_ex"), home.report("flow_rp"), home.cairn({"status", "--json"}),
-                                  home.shell("INFO CREDENTIALSTORE")}) {
-    CHECK_THAT(text, !Contains("ss w"));
-  }
+  CHECK_THAT(home.attempt({"remove", "flow"}).err, Contains("other database has been cleaned") && Contains("--force"));
+  CHECK(source.sql("select count(*) from pg_replication_slots where database = current_database()") == "0");
   home.cairn({"remove", "flow", "--force"});
-  CHECK(leftovers(*this).empty());
+  target_cluster().create_database(target.name());
+  CHECK(leftovers().empty());
 }
 
 TEST_CASE("a source without logical WAL is refused with the fix") {
@@ -95,7 +60,7 @@ TEST_CASE("a source without logical WAL is refused with the fix") {
   const Pair pair(sources, target_cluster());
   pair.on_both("create table t (v int)");
   CHECK_THAT(error_of([&] { pair.start(); }), Contains("ALTER SYSTEM SET wal_level = logical"));
-  CHECK(leftovers(pair).empty());
+  CHECK(pair.leftovers().empty());
 }
 
 TEST_CASE_METHOD(Pair, "start refuses what cannot work before it changes anything") {
@@ -104,7 +69,7 @@ TEST_CASE_METHOD(Pair, "start refuses what cannot work before it changes anythin
   CHECK_THAT(error_of([&] { start(); }), Contains("has no table public.here") && Contains("has no column b"));
   CHECK_THAT(error_of([&] { start({"--tables", "public.wdie"}); }), Contains("The nearest is public.wide"));
   CHECK_THAT(home.attempt({"start", "flow", source.url(), source.url(), "--no-load"}).err, Contains("same database"));
-  CHECK(leftovers(*this).empty());
+  CHECK(leftovers().empty());
   CHECK(home.attempt({"start"}).status == 2);
   CHECK(home.attempt({"start", "a/b"}).status == 2);
   CHECK(home.attempt({"wait", "nothing"}).status == 1);
@@ -128,7 +93,7 @@ TEST_CASE_METHOD(Pair, "two deployments share a source and a target without coll
   other.cairn({"wait", "both"});
   CHECK(source.difference_from(second_target) == std::nullopt);
   other.cairn({"remove", "both", "--force"});
-  CHECK(leftovers(*this).empty());
+  CHECK(leftovers().empty());
 }
 
 }  // namespace cairn::test

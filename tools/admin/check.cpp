@@ -7,7 +7,7 @@
 #include "replicat/mapping.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/postgres/checks.h"
-#include "tools/admin/postgres/fence.h"
+#include "tools/admin/postgres/notices.h"
 #include "tools/admin/sources.h"
 
 namespace cairn::admin {
@@ -33,7 +33,8 @@ class Surveyor {
     std::vector<TableId> ids;
     ids.reserve(survey_.tables.size());
     for (const SourceTable& table : survey_.tables) ids.push_back(table.def.id);
-    for (const Error& error : source_->obstacles(ids, is_new_flow())) findings_.obstacles.push_back(error);
+    for (const Error& error : source_->obstacles(ids, (is_new_flow() ? 1 : 0) + (request_.load ? 1 : 0)))
+      findings_.obstacles.push_back(error);
     attempt([&] { target_->check_apply(); });
 
     Databases both{{ends_.source, "cairn"}, {ends_.target, "cairn"}};
@@ -44,16 +45,26 @@ class Surveyor {
     check_target_room(both, findings_);
     if (request_.load)
       check_target_is_empty(both, foreign_targets(), carries_all() && !request_.load->replaces, findings_);
-    if (!missing_.empty() && can_dump) {
-      survey_.schema = plan_schema({both, ends_.source, ends_.capture.tables, missing_,
-                                    carries_all() && missing_.size() == ids.size(), request_.load->owner},
-                                   findings_);
+    // So it is after an interrupted start, or when only pg_dump's pre-data has been restored.
+    const bool adopts = all_bare_ && !without_key_.empty() && release_of(both.source) <= release_of(both.target);
+    if (request_.load && (adopts || !missing_.empty())) {
+      const TableSelection others = is_new_flow() ? ends_.capture.tables : TableSelection{};
+      const SchemaRequest schema{both,
+                                 ends_.source,
+                                 adopts ? ids : missing_,
+                                 others,
+                                 adopts,
+                                 carries_all() && missing_.size() == ids.size(),
+                                 request_.load->owner};
+      if (can_dump) survey_.schema = plan_schema(schema, findings_);
+    } else if (is_new_flow()) {
+      note_missing_objects(both, ends_, findings_);
     }
-    note_keyless();
+    note_keyless(request_.load && adopts);
     if (!is_new_flow()) return std::move(survey_);
     note_differences(both, findings_);
     note_outside_log(both, ends_, ids, findings_);
-    note_cutover_needs(both, findings_);
+    note_cutover_needs(both, ends_, findings_);
     estimate(both, ids, request_.load.has_value(), request_.home, findings_);
     return std::move(survey_);
   }
@@ -74,6 +85,12 @@ class Surveyor {
     all_ = source_->tables();
     for (const NamePattern& pattern : is_new_flow() ? ends_.capture.tables.included : request_.only) {
       if (pattern.text() != "*.*") attempt([&] { matching_tables(all_, pattern); });
+    }
+    for (const NamePattern& pattern : ends_.capture.tables.excluded) {
+      const auto matches = [&](const SourceTable& table) { return pattern.matches(table.def); };
+      if (!is_new_flow() || std::ranges::any_of(all_, matches)) continue;
+      findings_.notice(fmt::format("--exclude {} matches no table", pattern.text()), "",
+                       "Check the spelling. A name with capitals needs double quotes.");
     }
     const TableSelection only{request_.only, {}};
     for (const SourceTable& table : all_) {
@@ -101,7 +118,6 @@ class Surveyor {
 
   // Resolves every table as Replicat will, so that all mismatches are reported now and together.
   void resolve_tables() {
-    std::vector<std::string> without_key;
     std::vector<Error> mismatches;
     for (const SourceTable& table : survey_.tables) {
       trail::LoadTable load{table.def.id, table.def.name};
@@ -112,7 +128,9 @@ class Surveyor {
         try {
           for (const replicat::Route& route : mapping().routes(table.def)) {
             load.targets.push_back(route.target->name);
-            if (!route.key_is_unique && !table.def.full_images) without_key.push_back(route.target->name.text());
+            if (!route.key_is_unique && !table.def.full_images) without_key_.push_back(route.target->name.text());
+            all_bare_ &= route.target->unique_constraints == 0 && route.target->name == table.def.name &&
+                         !contains(request_.captured, table.def.id);
             if (route.shares_target) shared_.insert(route.target->name);
           }
         } catch (const Error& error) {
@@ -125,10 +143,6 @@ class Surveyor {
     }
     report(std::move(mismatches));
     if (!is_new_flow() && !shared_.empty()) require_whole_groups();
-    if (without_key.empty()) return;
-    findings_.notice("these tables exist on the target without the source's key: " + listed(without_key),
-                     "Cairn adds nothing to a table that it has not created, and would find each row by scanning it.",
-                     "Add the keys and indexes, or drop the tables so that Cairn creates them.");
   }
 
   void report(std::vector<Error> mismatches) {
@@ -182,7 +196,16 @@ class Surveyor {
     return {targets.begin(), targets.end()};
   }
 
-  void note_keyless() {
+  void note_keyless(bool adopts) {
+    if (adopts) {
+      findings_.notice("none of the target's tables has a key",
+                       "They get the source's keys, indexes, constraints and triggers after their rows.",
+                       "To have other indexes, create at least the keys yourself.");
+    } else if (!without_key_.empty()) {
+      findings_.notice("these tables exist on the target without the source's key: " + listed(without_key_),
+                       "Cairn adds nothing to tables that you have made, and would find each row by scanning.",
+                       "Add the keys and indexes, or drop the tables so that Cairn creates them.");
+    }
     std::vector<TableName> keyless;
     for (const SourceTable& table : survey_.tables) {
       if (table.in_log && table.needs_preparing && table.def.full_images) keyless.push_back(table.def.name);
@@ -211,6 +234,8 @@ class Surveyor {
   std::vector<TableId> missing_;
   std::map<TableName, bool> same_layout_;
   std::set<TableName> shared_;
+  std::vector<std::string> without_key_;
+  bool all_bare_ = true;
 };
 
 }  // namespace

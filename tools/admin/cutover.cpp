@@ -8,6 +8,7 @@
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/postgres/carry.h"
+#include "tools/admin/postgres/notices.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/reverse.h"
 #include "tools/admin/sources.h"
@@ -22,9 +23,6 @@ constexpr double kLowLagSeconds = 5;
 // Views that refresh this fast are refreshed once more behind the fence.
 constexpr double kQuickRefreshSeconds = 0.2;
 
-// The flow that reads this side.
-std::string flow_from(const std::string& flow, Side side) { return side == kSource ? flow : flow_back(flow); }
-
 Endpoint endpoint_of(const Deployment& deployment, const std::string& flow, Side side) {
   const FlowNames names(flow);
   return CredentialStore(deployment).find(side == kSource ? names.source : names.target);
@@ -33,7 +31,7 @@ Endpoint endpoint_of(const Deployment& deployment, const std::string& flow, Side
 void lift_fence(const Deployment& deployment, const std::string& flow, CutoverRecord& record, Side side) {
   if (!record.fence(side)) return;
   postgres::Connection connection(endpoint_of(deployment, flow, side), "cairn");
-  Fencer(connection, {}).lift(*record.fence(side));
+  Fencer(connection, side, {}).lift(*record.fence(side));
   record.fence(side).reset();
   save_cutover(deployment, flow, record);
 }
@@ -42,6 +40,9 @@ void lift_fence(const Deployment& deployment, const std::string& flow, CutoverRe
 void settle(const Deployment& deployment, const std::string& flow, CutoverRecord record) {
   const std::string idle = flow_from(flow, other(record.writer));
 
+  for (const Flow& known : load_flows(deployment)) {
+    if (known.name == idle) stop_groups(deployment, known.groups());
+  }
   if (std::exchange(record.switching, false)) save_cutover(deployment, flow, record);
   lift_fence(deployment, flow, record, record.writer);
   if (has_parts(deployment, idle)) dismantle_flow(deployment, idle, true);
@@ -61,7 +62,7 @@ class Switch {
         flow_(load_flow(deployment, name_)),
         ends_(flow_ends(deployment, flow_)),
         both_{{ends_.source, "cairn"}, {ends_.target, "cairn"}},
-        fencer_(both_.source, options.spared) {}
+        fencer_(both_.source, record_.writer, options.spared) {}
 
   SwitchOutcome run() {
     check();
@@ -81,27 +82,26 @@ class Switch {
 
  private:
   void check() {
-    const bool resumes = record_.fence(record_.writer).has_value();
+    const bool resumes = record_.switching || record_.fence(record_.writer);
     if (!options_.dry_run && has_parts(deployment_, next_flow_)) dismantle_flow(deployment_, next_flow_, true);
-    if (!options_.dry_run && resumes) start_groups(deployment_, flow_.groups());
-    if (!pending_loads(deployment_, flow_.replicat).empty() && !resumes) {
+    if (!options_.dry_run && resumes) start_switching_groups(deployment_, flow_.groups());
+    try {
+      if (!resumes) wait_for_loads(deployment_, flow_, {0});
+    } catch (const Error& error) {
+      if (error.code != kTimedOut) throw;
       throw Error(kWrongState, fmt::format("flow {} is still loading", flow_.name), "",
                   "First run: cairn wait " + name_);
     }
     require_low_lag();
     Findings findings{fencer_.obstacles()};
-    if (options_.reverse) {
-      Findings back;
-      reverse_ = plan_reverse(deployment_, ends_, next_flow_, next_flow_ == name_, back);
-      // Nothing may stand in the way of going back.
-      const bool needed = next_flow_ != name_;
-      for (const Error& obstacle : back.obstacles) {
-        if (needed) findings.obstacles.push_back(obstacle);
-        if (!needed) log::warning("flow {} will not run again: {}", name_, describe_finding(obstacle));
-        reverse_.reset();
-      }
+    if (ends_.is_whole_database()) {
+      for (const Error& lack : lacks_for_large_objects(both_.source, record_.writer))
+        findings.obstacles.push_back(lack);
     }
+    if (options_.reverse) check_reverse(findings);
     findings.throw_obstacles("the switch");
+    if (record_.writer == kSource) note_missing_objects(both_, ends_, findings);
+    for (const Error& notice : findings.notices) log::notice("{}", describe_finding(notice));
     if (const auto roles = fencer_.roles_let_back_in(); !roles.empty()) {
       log::warning(
           "{} can log in again behind the fence, and is then read-only unless it asks for READ WRITE. "
@@ -111,7 +111,25 @@ class Switch {
     for (const extract::SourceTable& table : open_source(ends_.source)->tables()) {
       if (!table.in_log && ends_.capture.tables.contains(table.def)) ++pause_.unlogged_tables;
     }
-    if (ends_.is_whole_database()) large_objects_.emplace(both_);
+    if (ends_.is_whole_database()) large_objects_.emplace(both_, record_.writer == kTarget || record_.target_fence);
+  }
+
+  // Nothing that concerns the next cutover may stand in the way of a rollback.
+  void check_reverse(Findings& findings) {
+    const bool rolls_back = next_flow_ == name_;
+    Findings back;
+    reverse_ = plan_reverse(deployment_, ends_, next_flow_, rolls_back, back);
+    if (!back.obstacles.empty()) reverse_.reset();
+    for (const Error& obstacle : back.obstacles) {
+      if (rolls_back)
+        findings.notice(fmt::format("flow {} will not run again: {}", name_, obstacle.what()), obstacle.detail,
+                        obstacle.hint);
+      if (!rolls_back) findings.obstacles.push_back(obstacle);
+    }
+    if (rolls_back) return;
+    for (const Error& lack : lacks_for_fence(both_.target, kTarget)) {
+      findings.notice(fmt::format("a rollback needs more: {}", lack.what()), lack.detail, lack.hint);
+    }
   }
 
   // The first wait takes whatever has piled up, and the second shows how fast the flow is now.
@@ -153,7 +171,9 @@ class Switch {
     const Timestamp began = now();
     if (ends_.is_whole_database())
       pause_.materialized_views = refresh_materialized_views(both_.source, ends_.target, {});
-    refreshes_quickly_ = pause_.materialized_views > 0 && seconds_between(began, now()) < kQuickRefreshSeconds;
+    pause_.views_are_current = pause_.materialized_views > 0 && seconds_between(began, now()) < kQuickRefreshSeconds;
+    record_.switching = true;
+    save_cutover(deployment_, name_, record_);
     if (reverse_) create_reverse(deployment_, *reverse_, next_flow_ == name_);
     require_low_lag();
   }
@@ -167,7 +187,6 @@ class Switch {
   void pause() {
     const Side from = record_.writer;
     if (!record_.fence(from)) record_.fence(from) = fencer_.plan();
-    record_.switching = true;
     pause_.sessions = fencer_.sessions();
     deadline_.emplace(options_.max_pause_seconds);
     const std::stop_token stop = deadline_->token();
@@ -183,7 +202,7 @@ class Switch {
     const std::uint64_t drained = captured_rows();
     repair(repairs_for(compare_unlogged(stop)), stop);
     if (large_objects_) pause_.large_objects += large_objects_->carry(false);
-    if (refreshes_quickly_) refresh_materialized_views(both_.source, ends_.target, stop);
+    if (pause_.views_are_current) refresh_materialized_views(both_.source, ends_.target, stop);
     wait_for_flow(deployment_, flow_, {.stop = stop});
     if (captured_rows() != drained) {
       throw Error(kCannotFence, "rows were written behind the fence",
@@ -210,7 +229,7 @@ class Switch {
   }
 
   [[noreturn]] void give_up(const Error& cause) {
-    const bool was_fenced = record_.switching;
+    const bool was_fenced = record_.fence(record_.writer).has_value();
     const bool cut_short = deadline_ && deadline_->token().stop_requested();
     const std::string reason = !cut_short ? cause.what()
                                : deadline_->signalled()
@@ -237,11 +256,30 @@ class Switch {
   Fencer fencer_;
   std::optional<FlowRequest> reverse_;
   std::optional<LargeObjects> large_objects_;
-  bool refreshes_quickly_ = false;
+
   std::optional<Deadline> deadline_;
   Timestamp fenced_{};
   Pause pause_;
 };
+
+// With the target gone, the trail is the last copy of its writes.
+void salvage_trail(const Deployment& deployment, const Flow& back, double patience_seconds) {
+  stop_groups(deployment, {back.extract});
+  try {
+    start_switching_groups(deployment, {back.replicat});
+    wait_for_trail(deployment, back, {patience_seconds});
+  } catch (const Error& error) {
+    stop_groups(deployment, {back.replicat});
+    const trail::Trail trail = trail_named(deployment, back.replicat.trail);
+    const Path kept = deployment.trail_folder() / fmt::format("unapplied-{}", static_cast<std::int64_t>(now()));
+    create_directory(kept);
+    for (const auto segment : trail.segments())
+      create_hard_link(trail.segment_path(segment), kept / trail.segment_path(segment).filename());
+    log::warning("the source lacks the target's writes after CSN {}: {}\nRead them with: cairn-logdump {}",
+                 format_csn(read_status(deployment, back.replicat.name).last.csn), error.what(),
+                 (kept / trail.name()).string());
+  }
+}
 
 Error never_cut_over(const std::string& flow) {
   return {kWrongState, fmt::format("flow {} has not been cut over", flow), "There is nothing to roll back."};
@@ -257,6 +295,11 @@ SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow,
   const CutoverRecord record = found.value_or(CutoverRecord{});
   if (record.writer == to) {
     if (!options.dry_run) settle(deployment, flow, record);
+    if (options.reverse && current.ended && to == kTarget) {
+      throw Error(kWrongState, fmt::format("flow {} has been cut over already, without --reverse", flow),
+                  "A flow back would lack what has been written to the target since.",
+                  "Remove the flow, and start a new one from the target to the source with --replace.");
+    }
     return {std::nullopt, record.switching, !current.ended};
   }
   if (current.ended && to == kSource) {
@@ -271,32 +314,33 @@ SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow,
                 "Give the name that the flow was started with.");
   }
   require_own_trail(deployment, current.name);
-  if (!found && has_parts(deployment, flow_back(flow)) && !is_reverse_of(deployment, flow_back(flow), flow)) {
+  if (!found && has_parts(deployment, flow_back(flow))) {
     throw Error(kAlreadyExists, fmt::format("the name {} is needed for the flow back", flow_back(flow)), "",
                 "Remove the flow that has it.");
   }
   return Switch(deployment, flow, record, options).run();
 }
 
-void force_rollback(const Deployment& deployment, const std::string& flow) {
-  load_flow(deployment, flow);
+void force_rollback(const Deployment& deployment, const std::string& flow, double patience_seconds) {
+  const Flow current = load_flow(deployment, flow);
   auto record = find_cutover(deployment, flow);
   if (!record) throw never_cut_over(flow);
-  // What is left of an interrupted switch must not take the two databases for equal.
-  if (record->writer == kTarget) dismantle_flow(deployment, flow, true);
-  stop_groups(deployment, record->writer == kTarget ? load_flow(deployment, flow).groups() : std::vector<Group>{});
+  if (record->writer == kTarget) {
+    // What is left of an interrupted switch must not take the two databases for equal.
+    dismantle_flow(deployment, flow, true);
+    if (!current.ended) salvage_trail(deployment, current, patience_seconds);
+  }
   record->writer = kSource;
+  record->switching = true;
   save_cutover(deployment, flow, *record);
   settle(deployment, flow, *record);
 }
 
-CutoverRecord remove_after_cutover(const Deployment& deployment, const std::string& flow, bool force) {
+void remove_after_cutover(const Deployment& deployment, const std::string& flow, bool force,
+                          const std::function<void(CutoverRecord)>& report) {
   CutoverRecord record = find_cutover(deployment, flow).value();
   const Flow current = load_flow(deployment, flow);
-  if (!force && (record.switching || record.fence(record.writer))) {
-    throw Error(kWrongState, fmt::format("a switch of flow {} was interrupted", flow), "",
-                fmt::format("Run \"cairn cutover {0}\" or \"cairn rollback {0}\" first, or add --force.", flow));
-  }
+  if (!force && (record.switching || record.fence(record.writer))) throw interrupted_switch(flow);
   if (!force && !current.ended) {
     try {
       start_groups(deployment, current.groups());
@@ -310,9 +354,9 @@ CutoverRecord remove_after_cutover(const Deployment& deployment, const std::stri
     if (has_parts(deployment, name)) dismantle_flow(deployment, name, force);
   }
   erase_flow_files(deployment, flow_back(flow));
+  report(record);
   erase_cutover(deployment, flow);
   erase_flow_files(deployment, flow);
-  return record;
 }
 
 }  // namespace cairn::admin

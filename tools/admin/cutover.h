@@ -4,6 +4,8 @@
 // the flow running; after it, what is left to do can be repeated. Callers hold the deployment's lock.
 #pragma once
 
+#include <functional>
+
 #include "tools/admin/cutover_record.h"
 
 namespace cairn::admin {
@@ -22,6 +24,7 @@ struct Pause {
   std::size_t large_objects = 0;
   std::size_t unlogged_tables = 0;
   std::size_t materialized_views = 0;
+  bool views_are_current = false;  // they were quick enough to refresh behind the fence too
 };
 
 struct SwitchOutcome {
@@ -31,9 +34,10 @@ struct SwitchOutcome {
 };
 
 SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow, Side to, const SwitchOptions& options);
-// Lifts the source's fence without waiting for anything, and without the target.
-void force_rollback(const Deployment& deployment, const std::string& flow);
-// Removes both directions. Returns the record, whose fence stays.
-CutoverRecord remove_after_cutover(const Deployment& deployment, const std::string& flow, bool force);
+// Needs no target: applies what has been captured from it, for up to `patience_seconds`, and lifts the source's fence.
+void force_rollback(const Deployment& deployment, const std::string& flow, double patience_seconds);
+// Removes both directions. A fence stays, so `report` gets the record before that is erased.
+void remove_after_cutover(const Deployment& deployment, const std::string& flow, bool force,
+                          const std::function<void(CutoverRecord)>& report);
 
 }  // namespace cairn::admin

@@ -19,6 +19,19 @@ void erase_cutover(const Deployment& deployment, const std::string& flow) {
   remove(deployment.definition_file(flow, "cutover"));
 }
 
+void require_right_direction(const Deployment& deployment, const std::string& trail) {
+  for (const std::string& flow : flows_cut_over(deployment)) {
+    if (trail != flow && trail != flow_back(flow)) continue;
+    const auto record = find_cutover(deployment, flow);
+    if (record && (record->switching || trail != flow_from(flow, record->writer))) throw interrupted_switch(flow);
+  }
+}
+
+Error interrupted_switch(const std::string& flow) {
+  return {kWrongState, fmt::format("a switch of flow {} was interrupted", flow), "",
+          fmt::format("First run \"cairn cutover {0}\" or \"cairn rollback {0}\".", flow)};
+}
+
 std::vector<std::string> flows_cut_over(const Deployment& deployment) { return deployment.defined_names("cutover"); }
 
 }  // namespace cairn::admin

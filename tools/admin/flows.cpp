@@ -51,8 +51,10 @@ bool exists_already(const Deployment& deployment, const FlowRequest& request) {
 }
 
 Error no_such_flow(const Deployment& deployment, const std::string& name) {
-  std::vector<std::string> known;
-  for (const Flow& flow : load_flows(deployment)) known.push_back(flow.name);
+  std::vector<std::string> known = flows_cut_over(deployment);
+  for (const Flow& flow : load_flows(deployment)) {
+    if (!contains(known, flow.name)) known.push_back(flow.name);
+  }
   return {kNotFound, fmt::format("there is no flow \"{}\" in {}", name, deployment.home().string()),
           known.empty() ? "" : fmt::format("Its flows: {}.", fmt::join(known, ", ")),
           fmt::format("Create it with: cairn start {} SOURCE TARGET", name)};

@@ -13,8 +13,19 @@
 namespace cairn::admin {
 namespace {
 
+// File times come from a coarser clock.
+constexpr auto kFileTimeSlack = std::chrono::milliseconds(10);
+
 void wake_extract(const Deployment& deployment, const Flow& flow) {
   ask_process(deployment.process_file(flow.extract.name, "socket"), "load");
+}
+
+bool edited_since_start(const Deployment& deployment, const Flow& flow) {
+  return std::ranges::any_of(flow.groups(), [&](const Group& group) {
+    const auto written = std::chrono::file_clock::to_sys(last_write_time(deployment.parameter_file(group.name)));
+    const std::chrono::microseconds started(static_cast<std::int64_t>(read_status(deployment, group.name).started));
+    return written.time_since_epoch() >= started - kFileTimeSlack;
+  });
 }
 
 // The Extract's parameter file, changed to take in the tables. An exclusion gives way only to its very own pattern.
@@ -82,8 +93,10 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
                             deployment.parameter_file(flow.replicat.name).string()));
   }
 
-  // A process reads its file when it starts.
-  if (parameters != read_file(file)) {
+  // A process reads its file when it starts, and the user may have edited it since.
+  const auto is_new = [&](const trail::LoadTable& table) { return !contains(request.captured, table.id); };
+  if (parameters != read_file(file) ||
+      (std::ranges::any_of(found.load, is_new) && edited_since_start(deployment, flow))) {
     stop_groups(deployment, flow.groups());
     replace_file(file, parameters);
   }

@@ -8,6 +8,7 @@
 #include "common/language/parameters.h"
 #include "common/log.h"
 #include "common/process/spawn.h"
+#include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/sources.h"
 
@@ -60,6 +61,11 @@ void await_start(const Deployment& deployment, const Group& group, pid_t pid) {
 Path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 std::vector<Group> start_groups(const Deployment& deployment, const std::vector<Group>& groups) {
+  for (const Group& group : groups) require_right_direction(deployment, group.trail);
+  return start_switching_groups(deployment, groups);
+}
+
+std::vector<Group> start_switching_groups(const Deployment& deployment, const std::vector<Group>& groups) {
   std::vector<Group> started = groups;
   std::erase_if(started, [&](const Group& group) { return running_pid(deployment, group.name).has_value(); });
   for (const Group& group : started) prepare(deployment, group);
@@ -92,6 +98,7 @@ std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<G
 bool run_in_foreground(const Deployment& deployment, const std::vector<Group>& groups) {
   for (const Group& group : groups) {
     require_stopped(deployment, group);
+    require_right_direction(deployment, group.trail);
     prepare(deployment, group);
   }
   sigset_t awaited;

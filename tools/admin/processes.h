@@ -14,6 +14,8 @@ Path program_folder();
 // Starts those that are not running, and returns when each is working or waiting for its database.
 // Throws the error of one that abends. Returns the groups that it started.
 std::vector<Group> start_groups(const Deployment& deployment, const std::vector<Group>& groups);
+// The same for a cutover, which alone knows when a direction may run while it switches.
+std::vector<Group> start_switching_groups(const Deployment& deployment, const std::vector<Group>& groups);
 // Returns the groups that were running.
 std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups);
 // Runs them as children until one ends or a signal arrives. Returns whether all ended cleanly.

@@ -9,6 +9,22 @@
 
 namespace cairn::admin {
 
+namespace {
+
+// To the user, the source is still the old database.
+std::string with_sides_swapped(const std::string& text) {
+  constexpr std::string_view kSides[] = {"the source", "the target"};
+  std::string swapped = text;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (std::size_t at = 0; (at = text.find(kSides[side], at)) != std::string::npos; ++at) {
+      swapped.replace(at, kSides[side].size(), kSides[1 - side]);
+    }
+  }
+  return swapped;
+}
+
+}  // namespace
+
 FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, const std::string& name, bool has_files,
                          Findings& findings) {
   FlowRequest request{name, ends.target, ends.source, ends.capture.tables};
@@ -36,7 +52,10 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
   }
   if (!own.empty()) log::warning("the flow back leaves out the target's own tables: {}", list_tables(own));
   if (renamed.empty()) {
-    findings = check_flow(deployment, request).findings;
+    for (const Error& obstacle : check_flow(deployment, request).findings.obstacles) {
+      findings.obstacles.emplace_back(obstacle.code, "for the flow back, " + with_sides_swapped(obstacle.what()),
+                                      with_sides_swapped(obstacle.detail), with_sides_swapped(obstacle.hint));
+    }
   } else {
     findings.obstacles.emplace_back(kTableMismatch, "a flow back cannot undo the renaming of " + list_tables(renamed),
                                     "", "Leave out --reverse, and set up a flow back in the shell.");
@@ -54,19 +73,11 @@ void start_reverse(const Deployment& deployment, const std::string& name) {
   Group extract = load_group(deployment, names.extract);
   extract.after_csn = open_source(deployment, names.source)->current_csn();
   save_group(deployment, extract);
-  for (const Group& group : start_groups(deployment, {extract, load_group(deployment, names.replicat)})) {
+  for (const Group& group : start_switching_groups(deployment, {extract, load_group(deployment, names.replicat)})) {
     if (const ProcessStatus status = read_status(deployment, group.name); !status.connected) {
       throw abend_error(deployment, group, status);
     }
   }
-}
-
-bool is_reverse_of(const Deployment& deployment, const std::string& name, const std::string& other) {
-  const CredentialStore store(deployment);
-  const auto same = [&](const Alias& one, const Alias& another) {
-    return store.has(one) && store.has(another) && store.find(one).address == store.find(another).address;
-  };
-  return same(FlowNames(name).source, FlowNames(other).target) && same(FlowNames(name).target, FlowNames(other).source);
 }
 
 }  // namespace cairn::admin

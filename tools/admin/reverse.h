@@ -13,7 +13,4 @@ void create_reverse(const Deployment& deployment, const FlowRequest& request, bo
 // Returns once both processes are connected.
 void start_reverse(const Deployment& deployment, const std::string& name);
 
-// Whether its source is the other's target, and the other way round.
-bool is_reverse_of(const Deployment& deployment, const std::string& name, const std::string& other);
-
 }  // namespace cairn::admin

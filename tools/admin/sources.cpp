@@ -91,7 +91,7 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
 
   const auto wanted = wanted_tables(deployment, extract, *source);
   const auto tables = logged_ids(wanted);
-  if (const auto obstacles = source->obstacles(tables, true); !obstacles.empty()) throw Error(obstacles.front());
+  if (const auto obstacles = source->obstacles(tables, 1); !obstacles.empty()) throw Error(obstacles.front());
 
   // Saved first, so that the slot is never without a record that leads to it.
   Registration registration{login, new_slot_name(extract)};
@@ -153,20 +153,21 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
   std::vector<Error> errors;
   const std::string flow = extract.ends_with("_ex") ? extract.substr(0, extract.size() - 3) : "REPLICAT";
   if (!coverage.uncaptured.empty()) {
+    std::string arguments;
+    for (const SourceTable& table : coverage.uncaptured) arguments += ' ' + table.def.name.argument();
     errors.emplace_back(
         kNotCaptured,
         fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(coverage.uncaptured))),
         "A table that is created after its flow matches it, but does not join it by itself.",
-        fmt::format(
-            "Add it with: cairn reload {0} {1}\nOr leave it out with TABLEEXCLUDE {1} in the Extract's parameters.",
-            flow, coverage.uncaptured.front().def.name.text()));
+        fmt::format("Add it with: cairn reload {}{}\nOr leave it out with TABLEEXCLUDE {} in the Extract's parameters.",
+                    flow, arguments, coverage.uncaptured.front().def.name.text()));
   }
   for (const auto& [table, column] : coverage.replaced_columns) {
     errors.emplace_back(
         kNotCaptured,
         fmt::format("column {} of {} has been replaced by another of that name", display_name(column), table.text()),
         "Schema changes are not replicated, so the target may still hold the old column's values.",
-        fmt::format("Give the target's column the same type, then run: cairn reload {} {}", flow, table.text()));
+        fmt::format("Give the target's column the same type, then run: cairn reload {} {}", flow, table.argument()));
   }
   return errors;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/log.h"
+#include "common/postgres/sql.h"
 #include "common/process/control.h"
 #include "common/text.h"
 #include "common/threads.h"
@@ -81,6 +82,35 @@ void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnd
   }
 }
 
+// Where partitions are compared one by one, nothing else would show one that the source has dropped.
+void refuse_stray_partitions(const FlowEnds& ends, const std::vector<extract::SourceTable>& tables,
+                             const std::map<TableName, TablePair>& by_target, const std::set<TableName>& chosen) {
+  std::set<std::string> roots;
+  for (const TableName& name : chosen) {
+    const auto& parents = by_target.at(name).routes.front()->target->parents;
+    if (!parents.empty() && !by_target.contains(parents.back())) roots.insert(postgres::identifier(parents.back()));
+  }
+  if (roots.empty()) return;
+  std::set<std::string> on_source;
+  for (const extract::SourceTable& table : tables) on_source.insert(table.def.name.table);
+  postgres::Connection target(ends.target, "cairn");
+  for (const auto row : target.execute(fmt::format(R"(
+      select nspname, relname
+      from unnest({}) root, pg_partition_tree(root::regclass) t, pg_class c, pg_namespace n
+      where isleaf and c.oid = t.relid and n.oid = relnamespace)",
+                                                   postgres::text_array(std::vector(roots.begin(), roots.end()))))) {
+    const TableName leaf{row.text(0), row.text(1)};
+
+    if (by_target.contains(leaf) || on_source.contains(leaf.table)) continue;
+    if (target.execute("select from " + postgres::identifier(leaf) + " limit 1").empty()) continue;
+    const auto parents = open_target(ends.target)->describe(leaf)->parents;
+    if (std::ranges::any_of(parents, [&](const TableName& parent) { return by_target.contains(parent); })) continue;
+    throw Error(kTableMismatch,
+                fmt::format("the target has rows in partition {}, which the source does not have", leaf.text()),
+                "Dropping a partition is not replicated.", "Drop or detach it on the target too.");
+  }
+}
+
 // Compares those that have no report yet, and throws what kept any from getting one.
 void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, const CompareOptions& options,
                   const std::function<void(Snapshots&)>& open, Verification& result, const std::stop_token& stop) {
@@ -110,6 +140,7 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
   pairs.reserve(chosen.size());
   for (const TableName& name : chosen) pairs.push_back(by_target[name]);
   if (pairs.empty()) return;
+  refuse_stray_partitions(ends, tables, by_target, chosen);
 
   Snapshots snapshots;
   open(snapshots);
@@ -169,7 +200,10 @@ std::vector<trail::LoadTable> repairs_for(const Verification& verification) {
       trail::LoadTable& repair = repairs.try_emplace(source.id, source).first->second;
       if (!contains(repair.targets, report.name)) repair.targets.push_back(report.name);
       if (!report.all_named || !report.keys_agree) whole.insert(source.id);
-      for (const RowDifference& row : report.rows) repair.keys.push_back(row.key);
+      for (const RowDifference& row : report.rows) {
+        repair.keys.push_back(row.key);
+        if (report.key_is_wider && row.kind == RowDifference::Kind::extra) whole.insert(source.id);
+      }
     }
   }
   std::vector<trail::LoadTable> tables;

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/text.h"
+#include "tools/admin/groups.h"
 #include "tools/admin/health.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
@@ -14,8 +15,8 @@ using namespace std::chrono_literals;
 
 class Waiter {
  public:
-  Waiter(const Deployment& deployment, const Flow& flow, const Patience& patience)
-      : deployment_(deployment), flow_(flow), patience_(patience) {
+  Waiter(const Deployment& deployment, const Flow& flow, const Patience& patience, bool needs_extract = true)
+      : deployment_(deployment), flow_(flow), patience_(patience), needs_extract_(needs_extract) {
     look();
   }
 
@@ -76,8 +77,9 @@ class Waiter {
   void look() {
     extract_ = read_status(deployment_, flow_.extract.name);
     replicat_ = read_status(deployment_, flow_.replicat.name);
-    const std::pair<const Group&, const ProcessStatus&> both[] = {{flow_.extract, extract_},
-                                                                  {flow_.replicat, replicat_}};
+    const std::pair<const Group&, const ProcessStatus&> all[] = {{flow_.extract, extract_},
+                                                                 {flow_.replicat, replicat_}};
+    const auto both = std::span(all).subspan(needs_extract_ ? 0 : 1);
     for (const auto& [group, status] : both) {
       if (status.state == ProcessState::abended) throw abend_error(deployment_, group, status);
     }
@@ -104,6 +106,7 @@ class Waiter {
   const Deployment& deployment_;
   const Flow& flow_;
   const Patience& patience_;
+  bool needs_extract_;
   SteadyClock::time_point began_ = SteadyClock::now();
   ProcessStatus extract_;
   ProcessStatus replicat_;
@@ -119,6 +122,11 @@ Csn wait_for_flow(const Deployment& deployment, const Flow& flow, const Patience
   Waiter waiter(deployment, flow, patience);
   waiter.await_loads();
   return waiter.await_source();
+}
+
+void wait_for_trail(const Deployment& deployment, const Flow& flow, const Patience& patience) {
+  Waiter(deployment, flow, patience, false)
+      .await_replicat(trail_named(deployment, flow.replicat.trail).mark().last_transaction, true);
 }
 
 void wait_for_transaction(const Deployment& deployment, const Flow& flow, std::uint64_t transaction,

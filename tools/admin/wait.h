@@ -19,6 +19,8 @@ void wait_for_loads(const Deployment& deployment, const Flow& flow, const Patien
 // Returns once loads are done and all that the source committed before the call is committed on the target, with the
 // CSN reached. Throws at the end if a table is not captured.
 Csn wait_for_flow(const Deployment& deployment, const Flow& flow, const Patience& patience);
+// Until all that is in the trail is durable on the target. Extract need not run.
+void wait_for_trail(const Deployment& deployment, const Flow& flow, const Patience& patience);
 // Until a transaction of the trail is visible on the target.
 void wait_for_transaction(const Deployment& deployment, const Flow& flow, std::uint64_t transaction,
                           const Patience& patience);

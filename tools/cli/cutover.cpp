@@ -22,10 +22,24 @@ void print_rehearsal(const admin::Pause& pause, Side to) {
 void print_pause(const admin::Pause& pause, Side to) {
   fmt::print("The {} is fenced. Sessions ended: {}.\n", side_name(other(to)),
              pause.sessions.empty() ? "none" : listed(pause.sessions));
-  fmt::print("Carried {}, {} and {}; refreshed {}.\n", counted(pause.sequences, "sequence"),
-             counted(pause.unlogged_tables, "unlogged table"), counted(pause.large_objects, "large object"),
-             counted(pause.materialized_views, "materialized view"));
+  fmt::print("Carried {}, {} and {}.\n", counted(pause.sequences, "sequence"),
+             counted(pause.unlogged_tables, "unlogged table"), counted(pause.large_objects, "large object"));
+  if (pause.materialized_views > 0) {
+    fmt::print("Refreshed {}{}.\n", counted(pause.materialized_views, "materialized view"),
+               pause.views_are_current ? "" : " just before the fence, so without the last moments' changes");
+  }
   fmt::print("Writes were stopped for {:.3f} s.\n", pause.seconds);
+}
+
+void print_removal(const std::string& name, admin::CutoverRecord& record) {
+  fmt::print("Flow {} is removed.\n", name);
+  for (const Side side : {admin::kSource, admin::kTarget}) {
+    if (!record.fence(side)) continue;
+    const std::string lift = "SET default_transaction_read_only = off;\n" + record.fence(side)->lift;
+    fmt::print("The {} stays fenced. To lift the fence, run this there:\n  {}\n", side_name(side),
+               boost::replace_all_copy(lift.substr(0, lift.size() - 1), ";\n", ";\n  "));
+  }
+  std::fflush(stdout);
 }
 
 int move(const Deployment& deployment, const Options& options, Side to) {
@@ -48,7 +62,7 @@ int move(const Deployment& deployment, const Options& options, Side to) {
   } else {
     fmt::print("No flow carries them to the {}.\n", side_name(other(to)));
   }
-  return !outcome.pause && options.switching.reverse && !outcome.flows_back ? 1 : 0;
+  return 0;
 }
 
 }  // namespace
@@ -58,27 +72,22 @@ int cutover(const Deployment& deployment, const Options& options) { return move(
 int rollback(const Deployment& deployment, const Options& options) {
   if (!options.force) return move(deployment, options, admin::kSource);
   const File lock = deployment.lock();
-  admin::force_rollback(deployment, parse_group_name(options.name));
-  fmt::print("The source is open for writes. It may lack what was written to the target, which has not been fenced.\n");
+  admin::force_rollback(deployment, parse_group_name(options.name), options.switching.max_pause_seconds);
+  fmt::print(
+      "The source is open for writes. It lacks any of the target's that were not captured, and the target is not "
+      "fenced.\n");
   return 0;
 }
 
 int remove(const Deployment& deployment, const Options& options) {
   const std::string name = parse_group_name(options.name);
   const File lock = deployment.lock();
-  admin::CutoverRecord record;
   if (admin::find_cutover(deployment, name)) {
-    record = admin::remove_after_cutover(deployment, name, options.force);
+    admin::remove_after_cutover(deployment, name, options.force,
+                                [&](admin::CutoverRecord record) { print_removal(name, record); });
   } else {
     admin::remove_flow(deployment, name, options.force);
-  }
-  fmt::print("Flow {} is removed.\n", name);
-  for (const Side side : {admin::kSource, admin::kTarget}) {
-    if (!record.fence(side)) continue;
-    fmt::print("The {} stays fenced. To lift the fence, run this there:\n  SET default_transaction_read_only = off;\n",
-               side_name(side));
-    const std::string& lift = record.fence(side)->lift;
-    fmt::print("  {}\n", boost::replace_all_copy(lift.substr(0, lift.size() - 1), ";\n", ";\n  "));
+    fmt::print("Flow {} is removed.\n", name);
   }
   return 0;
 }

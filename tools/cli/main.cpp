@@ -38,6 +38,7 @@ int wait(const Deployment& deployment, const Options& options) {
   }
   fmt::print("Flow {} has caught up to CSN {}.\n", flow.name,
              format_csn(admin::wait_for_flow(deployment, flow, {options.timeout})));
+
   return 0;
 }
 
@@ -152,7 +153,9 @@ int main(int argc, char** argv) {
   CLI::App* returning =
       flow_command("rollback", "Move the writer back to the source, or undo an interrupted cutover", rollback);
   add_switch(returning, options.switching);
-  returning->add_flag("--force", options.force, "Only lift the source's fence, even if it lacks the target's writes")
+  returning
+      ->add_flag("--force", options.force,
+                 "Do without the target: apply what has been captured, and lift the source's fence")
       ->excludes("--dry-run");
 
   CLI::App* reloading = flow_command("reload", "Copy tables again, or add them to a flow", reload);

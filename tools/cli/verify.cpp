@@ -4,6 +4,7 @@
 #include <boost/json.hpp>
 #include <set>
 
+#include "common/log.h"
 #include "common/text.h"
 #include "common/value_text.h"
 #include "tools/admin/loads.h"
@@ -109,6 +110,9 @@ Verification repair(const Deployment& deployment, const admin::Flow& flow, const
 
 int verify(const Deployment& deployment, const Options& options) {
   const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
+  if (flow.name == admin::flow_back(parse_group_name(options.name))) {
+    log::notice("this compares flow {}, whose source is the new database and whose target is the old", flow.name);
+  }
   const TableSelection only{parse_patterns(options.tables), {}};
   const auto chosen = [&](const extract::SourceTable& table) {
     return only.included.empty() || only.contains(table.def);

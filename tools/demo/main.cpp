@@ -1,13 +1,13 @@
-// cairn-demo: replicates a busy little shop between two throwaway clusters.
+// cairn-demo: migrates a busy little shop between two throwaway clusters.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
 #include "common/log.h"
 #include "common/text.h"
+#include "common/threads.h"
 #include "tools/admin/health.h"
+#include "tools/cli/status.h"
 #include "tools/sandbox/cluster.h"
 #include "tools/sandbox/home.h"
 
@@ -15,82 +15,109 @@ namespace cairn::demo {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr int kSeconds = 12;
-constexpr int kKillAtSecond = 5;
+using sandbox::Database;
 
 constexpr const char* kShop = R"(
-  create table product (id int primary key, name text not null, price numeric(8, 2) not null, stock int not null);
-  create table customer (id int primary key, email text not null unique, spent numeric not null default 0);
-  create table purchase (id bigint generated always as identity primary key, customer int references customer,
-                         product int references product, placed timestamptz not null default now(), details jsonb);
-  create table page_view (product int, seen timestamptz default now());
-  insert into product select g, 'Product ' || g, 5 + g % 95, 1000000 from generate_series(1, 500) g;
-  insert into customer select g, 'customer' || g || '@example.org' from generate_series(1, 20000) g)";
+    create table product (id int primary key, name text not null, price numeric(8, 2) not null, stock int not null);
+    create table customer (id int primary key, email text not null unique, spent numeric not null default 0);
+    create table purchase (id bigint generated always as identity primary key, customer int references customer,
+                           product int references product, placed timestamptz not null default now(), details jsonb);
+    create index on purchase (customer);
+    create materialized view best_seller as select product, count(*) from purchase group by 1;
+    insert into product select g, 'Product ' || g, 5 + g % 95, 1000000 from generate_series(1, 500) g;
+    insert into customer select g, 'customer' || g || '@example.org' from generate_series(1, 20000) g;
+    insert into purchase (customer, product, details)
+    select 1 + g % 20000, 1 + g % 500, '{"channel": "catalogue"}' from generate_series(1, 300000) g;
+    grant select, insert, update on all tables in schema public to shop; analyze)";
 
-constexpr const char* kShopping = R"(
-  \set customer random(1, 20000)
-  \set product random(1, 500)
-  begin;
-  insert into page_view values (:product);
-  insert into purchase (customer, product, details) values (:customer, :product, '{"channel": "web"}');
-  update product set stock = stock - 1 where id = :product;
-  update customer set spent = spent + (select price from product where id = :product) where id = :customer;
-  commit;
-)";
+constexpr const char* kPurchase = R"(
+    update public.product set stock = stock - 1 where id = {1};
+    update public.customer set spent = spent + (select price from public.product where id = {1}) where id = {0};
+    insert into public.purchase (customer, product, details) values ({0}, {1}, '{{"channel": "web"}}'))";
 
-void show(const sandbox::Home& home, const std::vector<std::string>& arguments, const std::string& program = "cairn") {
-  fmt::print("\n$ {} {}\n", program, fmt::join(arguments, " "));
-  fmt::print("{}", sandbox::run_checked(home.command(program, arguments)));
+// Keeps buying from whichever database it is pointed at, and counts the purchases that were acknowledged.
+class Shopper {
+ public:
+  explicit Shopper(const Database& first)
+      : database_(&first), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+  void point_at(const Database& database) { database_ = &database; }
+  std::uint64_t stop() {
+    thread_.request_stop();
+    thread_.join();
+    return purchases_;
+  }
+
+ private:
+  void run(const std::stop_token& stop) {
+    while (sleep_unless_stopped(5ms, stop)) {
+      try {
+        postgres::Connection connection(parse_endpoint(database_.load()->url("shop:shop")), "shopper");
+        for (; sleep_unless_stopped(1ms, stop); ++purchases_) {
+          connection.execute(fmt::format(kPurchase, 1 + purchases_ * 7919 % 20000, 1 + purchases_ * 31 % 500));
+        }
+      } catch (const Error&) {
+        continue;  // the fence
+      }
+    }
+  }
+
+  std::atomic<const Database*> database_;
+  std::uint64_t purchases_ = 0;
+  std::jthread thread_;
+};
+
+void show(const sandbox::Home& home, const std::vector<std::string>& arguments) {
+  fmt::print("\n$ cairn {}\n{}", fmt::join(arguments, " "), home.cairn(arguments));
 }
 
-void watch(const sandbox::Home& home) {
+void watch_load(const sandbox::Home& home) {
   const admin::Flow flow = admin::load_flow(home.deployment(), "shop");
-  fmt::print("\n{:>6} {:>16} {:>16} {:>10} {:>14}\n", "second", "captured rows/s", "applied rows/s", "lag",
-             "rows captured");
-  for (int second = 1; second <= kSeconds; ++second) {
-    std::this_thread::sleep_for(1s);
-    sandbox::check_interrupted();
-    const auto extract = admin::group_health(home.deployment(), flow.extract);
-    const auto replicat = admin::group_health(home.deployment(), flow.replicat);
-    fmt::print("{:>6} {:>16.0f} {:>16.0f} {:>7.0f} ms {:>14}\n", second, extract.status.rows_per_second,
-               replicat.status.rows_per_second, 1000 * std::max(extract.lag_seconds, replicat.lag_seconds),
-               with_commas(extract.status.rows));
-    if (second == kKillAtSecond) {
-      fmt::print("       kill -9 of Replicat, in the middle of its work\n");
-      home.kill(flow.replicat.name);
-    } else if (second == kKillAtSecond + 2) {
-      fmt::print("       $ cairn start shop\n");
+  bool killed = false;
+  while (const auto load = admin::load_health(home.deployment(), flow)) {
+    fmt::print("  Load {}\n", cli::describe_load(*load));
+    if (2 * load->progress.bytes > load->progress.total_bytes && !std::exchange(killed, true)) {
+      fmt::print("  kill -9 of Extract and Replicat, then: cairn start shop\n");
+      for (const Group& group : flow.groups()) home.kill(group.name);
       home.cairn({"start", "shop"});
     }
+    std::this_thread::sleep_for(700ms);
+    sandbox::check_interrupted();
   }
 }
 
 void run() {
-  fmt::print("Starting two throwaway PostgreSQL clusters, with the same little shop in each.\n");
-  const sandbox::Cluster old_server;
-  const sandbox::Cluster new_server;
-  const auto source = old_server.create_database("shop");
-  const auto target = new_server.create_database("shop");
+  fmt::print(
+      "Starting two throwaway PostgreSQL clusters: one with a little shop that never stops selling, one empty.\n");
+  const sandbox::Cluster::Settings settings{{"max_slot_wal_keep_size", "1GB"}};
+  const sandbox::Cluster old_server(settings);
+  const sandbox::Cluster new_server(settings);
+  const Database source = old_server.create_database("shop");
+  const Database target = new_server.create_database("shop");
+  for (const Database* side : {&source, &target}) side->sql("create role shop login password 'shop'");
   source.sql(kShop);
-  source.copy_to(target);
+  Shopper shopper(source);
 
   const sandbox::Home home;
-  show(home, {"start", "shop", source.url(), target.url(), "--no-load"});
-  sandbox::Child shoppers(source.client("pgbench", {"-n", "-c", "4", "-T", std::to_string(kSeconds), "-f", "-"}),
-                          kShopping);
-  watch(home);
-  if (const auto outcome = shoppers.finish(); outcome.status != 0) throw Error(kInternal, outcome.err);
-  show(home, {"wait", "shop"});
+  show(home, {"check", source.url(), target.url()});
+  show(home, {"start", "shop", source.url(), target.url(), "--rate", "8MB"});
+  watch_load(home);
+  fmt::print("\nSomeone changes a row on the target by hand.\n");
+  target.sql("update purchase set details = null where id = 4711");
+  show(home, {"verify", "shop", "--repair"});
+  show(home, {"cutover", "shop", "--reverse"});
+  shopper.point_at(target);
+  fmt::print("\nThe shop now sells from the new database. \"cairn rollback shop\" would take it back.\n");
+  std::this_thread::sleep_for(2s);
   show(home, {"status"});
-  show(home, {"shop", "--count"}, "cairn-logdump");
+  const std::uint64_t acknowledged = shopper.stop();
+  show(home, {"remove", "shop"});
 
   if (const auto difference = source.difference_from(target)) throw Error(kInternal, *difference);
-  const std::string totals =
-      "select format('%s purchases worth %s', count(*), (select sum(spent) from customer)) from purchase";
-  fmt::print("\nSource: {}\nTarget: {}\nEvery table has the same rows on both sides.\n", source.sql(totals),
-             target.sql(totals));
-  show(home, {"remove", "shop", "--force"});
+  const std::uint64_t stored =
+      std::stoull(target.sql("select count(*) from purchase where details ->> 'channel' = 'web'"));
+  if (stored < acknowledged) throw Error(kInternal, "an acknowledged purchase is missing");
+  fmt::print("\nThe shop acknowledged {} meanwhile. Both databases have them all, and the same rows in every table.\n",
+             counted(acknowledged, "purchase"));
 }
 
 }  // namespace

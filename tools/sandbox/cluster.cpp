@@ -31,12 +31,11 @@ Path postgres_folder() {
   return newest;
 }
 
-Cluster::Cluster(const Settings& settings) : port_(free_port()) {
+Cluster::Cluster(Path programs, const Settings& settings) : programs_(std::move(programs)), port_(free_port()) {
   hand_over(folder_.path());
-  run_checked(as_owner({postgres_folder() / "initdb", "-D", data_folder(), "-U", "postgres", "-E", "UTF8",
-                        "--locale=C.UTF-8", "--auth=trust", "--no-sync"}));
-  File(data_folder() / "pg_hba.conf", File::Mode::replace)
-      .write_at(0, "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n");
+  run_checked(as_owner({programs_ / "initdb", "-D", data_folder(), "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8",
+                        "--auth=trust", "--no-sync"}));
+  put_file("pg_hba.conf", "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n");
   configure({{"listen_addresses", "127.0.0.1"},
              {"unix_socket_directories", ""},
              {"wal_level", "logical"},
@@ -46,7 +45,8 @@ Cluster::Cluster(const Settings& settings) : port_(free_port()) {
   start();
 }
 
-Cluster::Cluster(const Cluster& original, const Settings& settings) : port_(free_port()) {
+Cluster::Cluster(const Cluster& original, const Settings& settings)
+    : programs_(original.programs_), port_(free_port()) {
   hand_over(folder_.path());
   run_checked({"cp", "-a", original.data_folder(), data_folder()});
   configure(settings);
@@ -59,8 +59,13 @@ Cluster::~Cluster() {
   server_->reap();
 }
 
+void Cluster::put_file(const std::string& name, std::string_view contents) const {
+  File(data_folder() / name, File::Mode::replace).write_at(0, contents);
+  hand_over(data_folder() / name);
+}
+
 void Cluster::start() {
-  server_.emplace(as_owner({postgres_folder() / "postgres", "-D", data_folder(), "-p", std::to_string(port_)}));
+  server_.emplace(as_owner({programs_ / "postgres", "-D", data_folder(), "-p", std::to_string(port_)}));
   const std::string url = Database(port_, "postgres").url();
   try {
     eventually("PostgreSQL starts", [&] { return PQping(url.c_str()) == PQPING_OK; });

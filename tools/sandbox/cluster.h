@@ -17,13 +17,16 @@ class Cluster {
   using Settings = std::map<std::string, std::string>;
 
   // Role postgres is trusted; every other role needs its password.
-  explicit Cluster(const Settings& settings = {});
+  explicit Cluster(const Settings& settings = {}) : Cluster(postgres_folder(), settings) {}
+  Cluster(Path programs, const Settings& settings);
   // A copy of a stopped cluster's files, not yet started.
   Cluster(const Cluster& original, const Settings& settings);
   ~Cluster();
 
   int port() const { return port_; }
   Path data_folder() const { return folder_.path() / "data"; }
+  // Into the data folder, for the server alone to read.
+  void put_file(const std::string& name, std::string_view contents) const;
   void start();
   void stop();
   void crash();
@@ -36,6 +39,7 @@ class Cluster {
   void configure(const Settings& settings);
   void end_with(int signal);
 
+  Path programs_;
   ScratchFolder folder_;
   int port_;
   std::optional<Child> server_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "tools/sandbox/cluster.h"
 
 namespace cairn::sandbox {
@@ -39,6 +41,18 @@ void Database::copy_to(const Database& other) const {
   const Path dump = folder.path() / "dump.sql";
   run_checked(client("pg_dump", {"--no-publications", "--exclude-schema=cairn", "--file", dump}));
   run_checked(other.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1", "--file", dump}));
+}
+
+std::string Database::schema() const {
+  std::istringstream dump(
+      run_checked(client("pg_dump", {"--schema-only", "--no-publications", "--exclude-schema=cairn"})));
+  std::string schema;
+  for (std::string line; std::getline(dump, line);) {
+    // Some releases mark each column with a version.
+    const bool own = line.ends_with("REPLICA IDENTITY FULL;") || line.find("SET (pg_attver=") != std::string::npos;
+    if (!line.empty() && !line.starts_with("--") && !line.starts_with('\\') && !own) schema += line + '\n';
+  }
+  return schema;
 }
 
 Database::Digest Database::digest() const {

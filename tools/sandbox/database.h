@@ -25,6 +25,8 @@ class Database {
   // A PostgreSQL client program's command line for this database.
   std::vector<std::string> client(const std::string& program, std::vector<std::string> arguments) const;
   void copy_to(const Database& other) const;
+  // As pg_dump prints it, without what Cairn adds while a flow runs.
+  std::string schema() const;
 
   // Each table's row count and a hash of its rows.
   using Digest = std::map<std::string, std::string>;

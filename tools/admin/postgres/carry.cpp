@@ -1,6 +1,5 @@
 #include "tools/admin/postgres/carry.h"
 
-#include "common/log.h"
 #include "common/postgres/sequences.h"
 #include "common/postgres/sql.h"
 #include "common/text.h"
@@ -20,7 +19,7 @@ select m.oid, (
     select 0::int8, {0}, 0::int8
     union all select number + 1, length(bytes), hash_record_extended(row(bytes), hash)
     from part, lo_get(m.oid, number * {0}, {0}) bytes where size = {0})
-  select hash from part order by number desc limit 1), concat(lomowner::regrole, ' ', lomacl)
+  select hash from part order by number desc limit 1), concat(lomowner::regrole, ' ', lomacl, ' ', obj_description(m.oid, 'pg_largeobject'))
 from pg_largeobject_metadata m)";
 
 constexpr const char* kViewsInOrder = R"(
@@ -34,23 +33,28 @@ select top::regclass from reads group by top order by max(depth))";
 }  // namespace
 
 std::size_t carry_sequences(Databases& both, const FlowEnds& ends) {
-  const auto names = postgres::choose_sequences(both.source, ends.capture.tables).readable;
+  auto chosen = postgres::choose_sequences(both.source, ends.capture.tables);
+  const auto on_target = [&](const TableName& name) {
+    const auto mapped = name.table.empty() ? std::nullopt : replicat::mapped_name(ends.apply, name);
+    return mapped ? postgres::literal(postgres::identifier(*mapped)) : "null::text";
+  };
   std::vector<std::string> rows;
-  for (const SequenceValue& sequence : postgres::read_sequences(both.source, names)) {
-    const auto mapped = replicat::mapped_name(ends.apply, sequence.name);
-    if (!mapped) continue;
-    rows.push_back(fmt::format("({}, '{}'::int8, {})", postgres::literal(postgres::identifier(*mapped)), sequence.value,
-                               sequence.issued));
+  for (const SequenceValue& sequence : postgres::read_sequences(both.source, chosen.readable)) {
+    const auto& [table, column] = chosen.columns[sequence.name];
+    rows.push_back(fmt::format("({}, {}, {}, '{}'::int8, {})", on_target(sequence.name), on_target(table),
+                               postgres::literal(column), sequence.value, sequence.issued));
   }
   if (rows.empty()) return 0;
-  const auto lacking = both.target
-                           .execute(fmt::format(R"(
-      select name from (values {}) v (name, value, issued) left join pg_sequence on seqrelid = to_regclass(name)
-      where setval(seqrelid, value, issued) is null)",
-                                                fmt::join(rows, ",")))
-                           .first_column();
-  if (!lacking.empty()) log::warning("the target lacks these sequences, so they are not carried: {}", listed(lacking));
-  return rows.size() - lacking.size();
+  // In a table that was made by hand, the column's own sequence may have another name.
+  return both.target
+      .execute(fmt::format(R"(
+      select count(setval(seqrelid, value, issued)) from (values {}) v (name, relation, attribute, value, issued), pg_sequence
+      where seqrelid = coalesce(to_regclass(name), (
+        select pg_get_serial_sequence(relation, attribute)::regclass from pg_attribute
+        where attrelid = to_regclass(relation) and attname = attribute)))",
+                           fmt::join(rows, ",")))
+      .front()
+      .number(0);
 }
 
 std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target,
@@ -68,8 +72,22 @@ std::size_t refresh_materialized_views(postgres::Connection& source, const Endpo
   return views.size();
 }
 
-LargeObjects::LargeObjects(Databases& both)
+std::vector<Error> lacks_for_large_objects(postgres::Connection& connection, Side side) {
+  std::vector<Error> lacks;
+  const std::string login = display_name(connection.user());
+  for (const auto row : connection.execute("select distinct lomowner::regrole::text from pg_largeobject_metadata where "
+                                           "not pg_has_role(lomowner, 'usage')")) {
+    lacks.emplace_back(
+        kPrivilege,
+        fmt::format("role {} may not carry the large objects of {} on the {}", login, row.text(0), side_name(side)), "",
+        fmt::format("As a superuser, run: GRANT {} TO {};", row.text(0), login));
+  }
+  return lacks;
+}
+
+LargeObjects::LargeObjects(Databases& both, bool was_equal)
     : both_(both),
+      deletes_(was_equal),
       on_target_(read(both.target)),
       roles_(both.target.execute("select rolname from pg_roles").first_column()),
       owners_(both.target.execute("select rolname from pg_roles where pg_has_role(oid, 'usage')").first_column()) {}
@@ -90,17 +108,19 @@ std::size_t LargeObjects::carry(bool rehearses) {
       differing.push_back(object);
   }
   for (const auto& [object, fingerprint] : on_target_) {
-    if (!on_source.contains(object)) differing.push_back(object);
+    if (deletes_ && !on_source.contains(object)) differing.push_back(object);
   }
   for (std::size_t first = 0; first < differing.size() && !rehearses; first += kObjectsPerTransaction) {
     postgres::Transaction writing(both_.target);
     for (std::size_t i = first; i < std::min(differing.size(), first + kObjectsPerTransaction); ++i) {
-      if (on_target_.contains(differing[i])) both_.target.execute(fmt::format("select lo_unlink({})", differing[i]));
+      both_.target.execute(
+          fmt::format("select lo_unlink(oid) from pg_largeobject_metadata where oid = {}", differing[i]));
       if (on_source.contains(differing[i])) copy(differing[i]);
     }
     writing.commit();
   }
   on_target_ = std::move(on_source);
+  deletes_ = true;  // the target's own are forgotten now
   return differing.size();
 }
 
@@ -113,12 +133,13 @@ void LargeObjects::copy(std::int64_t object) {
     both_.target.query(fmt::format("select lo_put({}, {}, $1)", object, offset), {part.front().text(0)});
   }
   const auto rights = both_.source.execute(fmt::format(R"(
-      select pg_get_userbyid(lomowner), grantee = 0, pg_get_userbyid(grantee), privilege_type, is_grantable
+      select pg_get_userbyid(lomowner), grantee = 0, pg_get_userbyid(grantee), privilege_type, is_grantable,
+             quote_nullable(obj_description(oid, 'pg_largeobject'))
       from pg_largeobject_metadata left join aclexplode(lomacl) on true where oid = {})",
                                                        object));
-  std::string statements;
+  std::string statements = fmt::format("comment on large object {} is {};", object, rights.front().text(5));
   if (contains(owners_, rights.front().text(0))) {
-    statements =
+    statements +=
         fmt::format("alter large object {} owner to {};", object, postgres::identifier(rights.front().text(0)));
   }
   for (const auto row : rights) {
@@ -127,7 +148,7 @@ void LargeObjects::copy(std::int64_t object) {
                               row.flag(1) ? "public" : postgres::identifier(row.text(2)),
                               row.flag(4) ? " with grant option" : "");
   }
-  if (!statements.empty()) both_.target.execute(statements);
+  both_.target.execute(statements);
 }
 
 }  // namespace cairn::admin

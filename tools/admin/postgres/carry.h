@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tools/admin/check.h"
+#include "tools/admin/side.h"
 
 namespace cairn::admin {
 
@@ -14,10 +15,12 @@ std::size_t carry_sequences(Databases& both, const FlowEnds& ends);
 std::size_t refresh_materialized_views(postgres::Connection& source, const Endpoint& target,
                                        const std::stop_token& stop);
 
+std::vector<Error> lacks_for_large_objects(postgres::Connection& connection, Side side);
+
 class LargeObjects {
  public:
-  // Reads all of the target's.
-  explicit LargeObjects(Databases& both);
+  // Reads all of the target's. Those that the source lacks are its own and stay, unless it `was_equal` once.
+  LargeObjects(Databases& both, bool was_equal);
   // Reads all of the source's, and unless it only `rehearses` makes the target's equal. Returns how many differed.
   std::size_t carry(bool rehearses);
 
@@ -33,6 +36,7 @@ class LargeObjects {
   void copy(std::int64_t object);
 
   Databases& both_;
+  bool deletes_;
   Fingerprints on_target_;
   std::vector<std::string> roles_;   // that the target has
   std::vector<std::string> owners_;  // those that this login can give an object to

@@ -1,4 +1,4 @@
-// The checks that ask PostgreSQL's catalogs. "check" finds obstacles, and "note" notices.
+// Obstacles that PostgreSQL's catalogs reveal.
 #pragma once
 
 #include "tools/admin/check.h"
@@ -12,10 +12,8 @@ void check_target_room(Databases& both, Findings& findings);
 void check_target_is_empty(Databases& both, const std::vector<TableName>& tables, bool of_large_objects,
                            Findings& findings);
 
-// Releases, encodings, collations, extensions and the database's own settings.
-void note_differences(Databases& both, Findings& findings);
-void note_outside_log(Databases& both, const FlowEnds& ends, std::span<const TableId> tables, Findings& findings);
-void note_cutover_needs(Databases& both, Findings& findings);
-void estimate(Databases& both, std::span<const TableId> tables, bool loads, const Path& home, Findings& findings);
+// The names of those whose pg_class row meets the condition.
+std::vector<std::string> tables_where(postgres::Connection& source, std::span<const TableId> tables,
+                                      std::string_view condition);
 
 }  // namespace cairn::admin

@@ -106,6 +106,7 @@ class Comparer {
       for (const StoredTable& table : snapshots_[side]->stored(ids)) {
         const auto found = wanted[side].extract(table.id);
         for (Part& part : found.mapped()) {
+          if (table.rewritten) give_up(part.pair, postgres::disturbed(table.name.text()));
           inquiries_[part.pair].parts[side].push_back(parts_[side].size());
           parts_[side].push_back(std::move(part));
           stored_[side].push_back(table);
@@ -129,6 +130,10 @@ class Comparer {
     for (const extract::SourceTable* table : pair.sources) {
       report.sources.push_back({table->def.id, table->def.name, {report.name}});
       report.keys_agree &= key_of(table) == report.key;
+    }
+    for (const std::size_t column : pair.sources.front()->key) {
+      report.key_is_wider |=
+          pair.routes.front()->target_column(column).type.name != pair.sources.front()->def.columns[column].type.name;
     }
     return report;
   }

@@ -28,8 +28,9 @@ struct RowDifference {
 struct TableReport {
   TableName name;  // on the target
   std::vector<trail::LoadTable> sources;
-  std::vector<Column> key;  // all columns for a keyless table
-  bool keys_agree = true;   // the sources all have that key, in that order
+  std::vector<Column> key;    // all columns for a keyless table
+  bool keys_agree = true;     // the sources all have that key, in that order
+  bool key_is_wider = false;  // on the target, so the source could not even look for some extra rows
   std::uint64_t source_rows = 0;
   std::uint64_t target_rows = 0;
   bool equal = true;

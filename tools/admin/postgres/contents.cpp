@@ -12,6 +12,8 @@ constexpr std::string_view kParts[] = {
     "table constraint",  "domain constraint", "index", "trigger", "default value", "policy", "rule",
     "statistics object", "sequence"};
 
+constexpr std::string_view kRelations[] = {"table", "view", "materialized view", "foreign table"};
+
 // An entry is a line "215; 1259 16388 TABLE public orders shop". Only its numbers are unambiguous.
 std::vector<ContentsEntry> list(const Path& programs, const Path& dump, const std::string& option) {
   std::istringstream lines(postgres::run_program({programs / "pg_restore", "--list", option, dump}));
@@ -43,12 +45,13 @@ Contents::Contents(const Path& programs, const Path& dump, postgres::Connection&
     places_[entry.number] = entries_.size();
     entries_.push_back(std::move(entry));
   }
-  std::map<ObjectId, std::pair<std::string, std::string>> names;
-  for (const auto row : source.execute("select classid, objid, type, type || ' ' || identity from " +
+  std::map<ObjectId, std::tuple<std::string, std::string, TableName>> names;
+  for (const auto row : source.execute("select classid, objid, type, type || ' ' || identity, "
+                                       "(parse_ident(schema))[1], (parse_ident(name))[1] from " +
                                        object_rows(objects) + ", pg_identify_object(classid, objid, 0)")) {
-    names[{row.number(0), row.number(1)}] = {row.text(2), row.text(3)};
+    names[{row.number(0), row.number(1)}] = {row.text(2), row.text(3), {row.text(4), row.text(5)}};
   }
-  for (ContentsEntry& entry : entries_) std::tie(entry.type, entry.object) = names[entry.id];
+  for (ContentsEntry& entry : entries_) std::tie(entry.type, entry.object, entry.name) = names[entry.id];
 }
 
 const ContentsEntry* Contents::find(std::int64_t number) const {
@@ -63,23 +66,32 @@ void Choice::add(const ContentsEntry& entry) {
   }
 }
 
-bool Choice::belongs_to_chosen(const ContentsEntry& entry) const {
-  const std::string_view whole = entry.type == "domain constraint" ? "type" : "table";
-  return contains(kParts, entry.type) && std::ranges::any_of(entry.needs, [&](std::int64_t number) {
-           return chosen_.contains(number) && contents_.find(number)->type == whole;
-         });
+// Empty unless the entry is a part of something.
+std::vector<const ContentsEntry*> Choice::wholes_of(const ContentsEntry& entry) const {
+  std::vector<const ContentsEntry*> wholes;
+  for (const std::int64_t number : entry.needs) {
+    const ContentsEntry* needed = contains(kParts, entry.type) ? contents_.find(number) : nullptr;
+    if (needed == nullptr) continue;
+    if (entry.type == "domain constraint" ? needed->type == "type" : contains(kRelations, needed->type))
+      wholes.push_back(needed);
+  }
+  return wholes;
 }
 
-std::vector<std::string> Choice::add_parts(bool everything, const std::set<ObjectId>& blocked) {
+std::vector<std::string> Choice::add_rest(const TableSelection& selected, const std::set<ObjectId>& blocked) {
   std::vector<std::string> left_out;
-  for (std::size_t before = 0; std::exchange(before, chosen_.size()) != chosen_.size();) {
+  for (std::size_t before = SIZE_MAX; std::exchange(before, chosen_.size()) != chosen_.size();) {
     left_out.clear();
     for (const ContentsEntry& entry : contents_.entries()) {
-      if (entry.object.empty() || has(entry) || exists(entry) || !(everything || belongs_to_chosen(entry))) continue;
-      if (!blocked.contains(entry.id)) {
-        add(entry);
-      } else if (belongs_to_chosen(entry) || (!contains(kParts, entry.type) && entry.type != "table")) {
+      if (entry.object.empty() || entry.type == "table" || has(entry) || exists(entry)) continue;
+      const auto wholes = wholes_of(entry);
+      const bool wanted = wholes.empty()
+                              ? selected.contains({.name = entry.name})
+                              : std::ranges::any_of(wholes, [&](const auto* whole) { return brings(*whole, entry); });
+      if (wanted && blocked.contains(entry.id)) {
         left_out.push_back(entry.object);
+      } else if (wanted) {
+        add(entry);
       }
     }
   }
@@ -89,12 +101,13 @@ std::vector<std::string> Choice::add_parts(bool everything, const std::set<Objec
 void Choice::add_attachments(bool of_public) {
   for (const ContentsEntry& entry : contents_.entries()) {
     if (!entry.object.empty()) continue;
-    bool wanted = of_public && entry.needs.empty();
+    // Schema public has no entry while its owner is the usual one.
+    bool wanted = of_public && std::ranges::none_of(entry.needs, [&](auto number) { return contents_.find(number); });
     bool possible = true;
     for (const std::int64_t number : entry.needs) {
       const ContentsEntry* needed = contents_.find(number);
       if (needed == nullptr) continue;
-      wanted |= has(*needed) || (of_public && needed->object == "schema public");
+      wanted |= brings(*needed, entry) || (of_public && needed->object == "schema public");
       possible &= has(*needed) || exists(*needed);
     }
     if (wanted && possible) insist(entry);

@@ -31,36 +31,37 @@ void refuse_prepared_transactions(postgres::Connection& connection, const std::s
               "Let their coordinator finish, or end each with COMMIT PREPARED or ROLLBACK PREPARED.");
 }
 
-std::vector<Error> lack_of_ownership(postgres::Connection& connection) {
+std::vector<Error> lack_of_ownership(postgres::Connection& connection, Side side) {
   const auto owner = connection.execute(
       "select pg_get_userbyid(datdba) from pg_database where datname = current_database() and not pg_has_role(datdba, "
       "'usage')");
   if (owner.empty()) return {};
   const std::string login = display_name(connection.user());
   const std::string database = display_name(connection.database());
-  return {{kPrivilege, fmt::format("role {} does not own database {}, so it cannot fence it", login, database),
+  return {{kPrivilege,
+           fmt::format("role {} does not own the {}'s database, so it cannot fence it", login, side_name(side)),
            fmt::format("Membership in its owner, {}, would do too.", display_name(owner.front().text(0))),
            fmt::format("As a superuser, run: ALTER DATABASE {} OWNER TO {};", database, login)}};
 }
 
-Error lack_of_signals(postgres::Connection& connection) {
+Error lack_of_signals(postgres::Connection& connection, Side side) {
   const std::string login = display_name(connection.user());
-  return {kPrivilege, fmt::format("role {} may not end the application's sessions", login), "",
-          fmt::format("As a superuser, run: GRANT pg_signal_backend TO {};", login)};
+  return {kPrivilege, fmt::format("role {} may not end the application's sessions on the {}", login, side_name(side)),
+          "", fmt::format("As a superuser, run: GRANT pg_signal_backend TO {};", login)};
 }
 
 }  // namespace
 
-std::vector<Error> lacks_for_fence(postgres::Connection& connection) {
-  auto lacks = lack_of_ownership(connection);
+std::vector<Error> lacks_for_fence(postgres::Connection& connection, Side side) {
+  auto lacks = lack_of_ownership(connection, side);
   if (!connection.execute("select pg_has_role('pg_signal_backend', 'usage')").front().flag(0)) {
-    lacks.push_back(lack_of_signals(connection));
+    lacks.push_back(lack_of_signals(connection, side));
   }
   return lacks;
 }
 
-Fencer::Fencer(postgres::Connection& connection, const std::vector<std::string>& spared)
-    : connection_(connection), spared_(postgres::text_array(spared)) {}
+Fencer::Fencer(postgres::Connection& connection, Side side, const std::vector<std::string>& spared)
+    : connection_(connection), side_(side), spared_(postgres::text_array(spared)) {}
 
 // WAL senders write nothing. Autovacuum has no role.
 std::string Fencer::others() const {
@@ -72,7 +73,18 @@ std::string Fencer::others() const {
 }
 
 std::vector<Error> Fencer::obstacles() {
-  auto found = lack_of_ownership(connection_);
+  auto found = lack_of_ownership(connection_, side_);
+  // A session that is open stays writable. Nothing can be known of a superuser, such as a managed service's own.
+  for (const auto row : connection_.execute(fmt::format(R"(
+      select quote_ident(rolname), min(c.oid::regclass::text) from pg_roles r, pg_class c
+      where rolname = any ({}) and not rolsuper and relkind in ('r', 'p') and c.oid >= 16384 and relpersistence <> 't'
+        and (has_table_privilege(r.oid, c.oid, 'delete, truncate') or has_any_column_privilege(r.oid, c.oid, 'insert, update'))
+      group by 1)",
+                                                        spared_))) {
+    found.emplace_back(kCannotFence,
+                       fmt::format("role {} cannot be spared, since it may write to {}", row.text(0), row.text(1)), "",
+                       "Leave it out of --spare, or revoke its rights to write.");
+  }
   const auto unknown =
       connection_.execute(fmt::format("select unnest({}) except select rolname from pg_roles", spared_));
   if (!unknown.empty())
@@ -81,7 +93,7 @@ std::vector<Error> Fencer::obstacles() {
            fmt::format("select rolsuper, string_agg(distinct quote_ident(usename), ', '){} and not {} group by 1",
                        others(), kMayEnd))) {
     if (!row.flag(0)) {
-      found.push_back(lack_of_signals(connection_));
+      found.push_back(lack_of_signals(connection_, side_));
       continue;
     }
     found.emplace_back(kCannotFence,

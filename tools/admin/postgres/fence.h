@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "common/postgres/connection.h"
+#include "tools/admin/side.h"
 
 namespace cairn::admin {
 
@@ -18,11 +19,11 @@ struct Fence {
 };
 
 // The privileges that this login lacks, whoever is connected.
-std::vector<Error> lacks_for_fence(postgres::Connection& connection);
+std::vector<Error> lacks_for_fence(postgres::Connection& connection, Side side);
 
 class Fencer {
  public:
-  Fencer(postgres::Connection& connection, const std::vector<std::string>& spared);
+  Fencer(postgres::Connection& connection, Side side, const std::vector<std::string>& spared);
 
   std::vector<Error> obstacles();
   Fence plan();
@@ -38,6 +39,7 @@ class Fencer {
   std::string others() const;
 
   postgres::Connection& connection_;
+  Side side_;
   std::string spared_;
 };
 

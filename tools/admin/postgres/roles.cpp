@@ -91,6 +91,18 @@ std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>&
   } else if (owner) {
     const auto in_public = [](const ContentsEntry* entry) { return entry->object.starts_with("table public."); };
     check_owner(both.target, {*owner, true, std::ranges::any_of(created, in_public)}, findings);
+    const auto needs_database = [](const ContentsEntry* entry) {
+      return entry->type == "extension" || (entry->type == "schema" && entry->object != "schema public");
+    };
+    if (std::ranges::any_of(created, needs_database) &&
+        !both.target.query("select has_database_privilege($1, current_database(), 'create')", {*owner})
+             .front()
+             .flag(0)) {
+      findings.obstacles.emplace_back(
+          kPrivilege, fmt::format("role {} may not create schemas on the target", display_name(*owner)), "",
+          fmt::format("As the database's owner, run: GRANT CREATE ON DATABASE {} TO {};",
+                      display_name(both.target.database()), display_name(*owner)));
+    }
   }
 
   std::vector<std::string> missing;

@@ -17,12 +17,16 @@ constexpr std::size_t kMostTablesAtOnce = 1000;
 // A view depends on tables through its rule.
 constexpr const char* kDependents = R"(
 with recursive found (classid, objid) as (
-  select * from {}
+  select * from {0}
+  union select tableoid, c.oid from pg_constraint c, {0}, pg_partition_ancestors(objid) whole where confrelid = whole
   union select next.* from found, lateral (
     select classid, objid from pg_depend where refclassid = found.classid and refobjid = found.objid
     union all select 'pg_class'::regclass, ev_class from pg_rewrite
     where found.classid = 'pg_rewrite'::regclass and oid = found.objid and ev_type = '1') next)
 select * from found)";
+
+// A view that relies on a key is created as a stub, and replaced after the rows.
+bool defines_view(const std::string& object) { return object.starts_with("rule \"_RETURN\""); }
 
 struct UserTable {
   std::int64_t id;
@@ -71,15 +75,18 @@ class Planner {
     for (const ContentsEntry& entry : contents.entries()) {
       if (!choice.has(entry)) continue;
       chosen.push_back(&entry);
-      (entry.after_rows ? plan.archive.after_rows : plan.archive.before_rows).push_back(entry);
+      auto& section = entry.after_rows ? plan.archive.after_rows : plan.archive.before_rows;
+      section.push_back(entry);
+      if (defines_view(entry.object)) section.back().object.clear();
       if (entry.type == "extension") check_extension(entry.id.second);
     }
     check_collations();
+    check_replica_triggers();
     if (lacks_tablespaces()) plan.archive.options.emplace_back("--no-tablespaces");
     if (request_.owner) {
       plan.archive.options.insert(plan.archive.options.end(), {"--no-owner", "--no-acl", "--role=" + *request_.owner});
     }
-    plan.role_statements = plan_roles(request_.both, chosen, request_.everything, request_.owner, findings_);
+    plan.role_statements = plan_roles(request_.both, chosen, request_.fresh_database, request_.owner, findings_);
     return plan;
   }
 
@@ -126,7 +133,7 @@ class Planner {
           select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e'))",
                                         {postgres::oid_array(request_.tables)})) {
       const TableName name{row.text(2), row.text(3)};
-      const bool childless_parent = request_.everything && row.flag(4) && request_.selection.contains({.name = name});
+      const bool childless_parent = row.flag(4) && request_.others.contains({.name = name});
       tables.push_back({row.number(0), row.text(1), row.flag(6) || childless_parent});
       if (!row.flag(5)) arguments.push_back("--exclude-table=" + postgres::identifier(name));
     }
@@ -135,7 +142,8 @@ class Planner {
   }
 
   Choice choose(const Contents& contents, const std::vector<UserTable>& tables) {
-    const auto existing = postgres::existing_objects(target_);
+    auto existing = postgres::existing_objects(target_);
+    if (request_.adopts) std::erase_if(existing, defines_view);
     Choice choice(contents, existing);
     std::set<ObjectId> wanted;
     for (const UserTable& table : tables) {
@@ -143,6 +151,8 @@ class Planner {
     }
     for (const ContentsEntry& entry : contents.entries()) {
       if (wanted.contains(entry.id)) choice.add(entry);
+      const bool is_view = entry.type.ends_with("view") && request_.others.contains({.name = entry.name});
+      if (request_.adopts && (wanted.contains(entry.id) || is_view)) choice.adopt(entry);
     }
     for (const ContentsEntry& entry : contents.entries()) {
       if (choice.has(entry)) wanted.insert(entry.id);
@@ -158,20 +168,29 @@ class Planner {
       blocked.insert({row.number(0), row.number(1)});
     }
     const bool superuser = is_superuser(target_);
+    const bool takes_public =
+        request_.fresh_database &&
+        !target_.execute("select from pg_namespace where nspname = 'public' and pg_has_role(nspowner, 'usage')")
+             .empty();
     for (const ContentsEntry& entry : contents.entries()) {
       if (entry.type == "event trigger" && !superuser) blocked.insert(entry.id);
       // pg_dump never creates it, and only sets its owner.
-      if (entry.object == "schema public" && superuser && request_.everything) choice.insist(entry);
+      if (entry.object == "schema public" && takes_public && (superuser || belongs_to_owner_of_public()))
+        choice.insist(entry);
     }
-    if (const auto left_out = choice.add_parts(request_.everything, blocked); !left_out.empty()) {
+    if (const auto left_out = choice.add_rest(request_.others, blocked); !left_out.empty()) {
       findings_.notice("these are not created on the target: " + listed(left_out),
                        "They depend on tables that are not in the flow, or need a superuser.",
                        "Create them yourself if you need them.");
     }
-    const auto owns_public =
-        target_.execute("select from pg_namespace where nspname = 'public' and pg_has_role(nspowner, 'usage')");
-    choice.add_attachments(request_.everything && !owns_public.empty());
+    choice.add_attachments(takes_public);
     return choice;
+  }
+
+  bool belongs_to_owner_of_public() {
+    const auto owner = source_.execute("select pg_get_userbyid(nspowner) from pg_namespace where nspname = 'public'");
+    return !target_.query("select from pg_roles where rolname = $1 and pg_has_role(oid, 'usage')", owner.first_column())
+                .empty();
   }
 
   void check_extension(std::int64_t id) {
@@ -212,6 +231,25 @@ class Planner {
     findings_.obstacles.emplace_back(kMissingOnTarget, "the target lacks these collations: " + listed(lacking), "",
                                      "Install the locales on its machine, and as a superuser run: SELECT "
                                      "pg_import_system_collations('pg_catalog');");
+  }
+
+  // Replicat switches only ordinary ones off.
+  void check_replica_triggers() {
+    const auto statements = source_
+                                .query(R"(
+        select format('ALTER TABLE %s %s TRIGGER %I;', tgrelid::regclass, case tgenabled when 'A' then 'ENABLE' else 'DISABLE' end, tgname)
+        from pg_trigger where tgrelid = any ($1) and tgenabled in ('A', 'R')
+        union all
+        select format('ALTER TABLE %s %s RULE %I;', ev_class::regclass, case ev_enabled when 'A' then 'ENABLE' else 'DISABLE' end, rulename)
+        from pg_rewrite where ev_class = any ($1) and ev_enabled in ('A', 'R'))",
+                                       {postgres::oid_array(request_.tables)})
+                                .first_column();
+    if (statements.empty()) return;
+    findings_.obstacles.emplace_back(
+        kTableMismatch, "the source has triggers or rules that are enabled ALWAYS or for REPLICA",
+        "Their copies would fire for every change that Replicat applies, on top of the rows that the log carries.",
+        fmt::format("Create those tables on the target yourself. Or, on the source and until the cutover, run: {}",
+                    fmt::join(statements, " ")));
   }
 
   bool lacks_tablespaces() {

@@ -13,9 +13,10 @@ namespace cairn::admin {
 struct SchemaRequest {
   Databases& both;
   const Endpoint& source;
-  const TableSelection& selection;
   const std::vector<TableId>& tables;  // they are created with all that they need
-  bool everything;                     // so are views, functions and all else
+  const TableSelection& others;        // so are views, functions and the like whose names it has
+  bool adopts;                         // those that the target has are bare, and get all that follows the rows
+  bool fresh_database;                 // schema public's owner and grants are set too
   std::optional<std::string> owner;
 };
 
