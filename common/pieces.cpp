@@ -61,8 +61,9 @@ std::vector<Piece> cut_pieces(std::span<const StoredTable> tables, const Effort&
   return pieces;
 }
 
-const Piece* PieceQueue::take(const std::stop_token& stop) {
+const Piece* PieceQueue::take(const std::stop_token& stop, const std::function<bool(const Piece&)>& is_needless) {
   std::unique_lock lock(mutex_);
+  while (next_ < pieces_.size() && is_needless && is_needless(pieces_[next_])) ++next_;
   if (next_ == pieces_.size()) return nullptr;
   const Piece& piece = pieces_[next_++];
   const auto begins = due_ = std::max(due_, SteadyClock::now());

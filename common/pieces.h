@@ -53,7 +53,7 @@ class PieceQueue {
   PieceQueue(std::vector<Piece> pieces, const Effort& effort)
       : pieces_(std::move(pieces)), bytes_per_second_(effort.bytes_per_second) {}
   // Waits as the rate demands, which is between pieces so that no lock is held. Null at the end, or once stopped.
-  const Piece* take(const std::stop_token& stop);
+  const Piece* take(const std::stop_token& stop, const std::function<bool(const Piece&)>& is_needless = {});
 
  private:
   std::vector<Piece> pieces_;

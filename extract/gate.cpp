@@ -41,7 +41,10 @@ std::string Gate::answer(const std::string& request) {
   std::istringstream(request) >> verb >> holder >> csn;
   if (holder <= 0) return "lost";
   if (verb == "hold") return close(holder) ? "held" : "busy";
-  if (verb == "release") open(holder);
+  if (verb == "release") {
+    open(holder);
+    return "lost";
+  }
   try {
     const auto transaction = advance(holder, {Csn{csn}}, std::chrono::milliseconds(50));
     return transaction ? std::to_string(*transaction) : "busy";

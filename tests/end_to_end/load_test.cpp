@@ -76,6 +76,25 @@ TEST_CASE_METHOD(Pair, "a load under writes, killed again and again, ends equal"
   CHECK(target.sql("select count(*) from pg_stats where tablename = 'item'") == "4");
 }
 
+TEST_CASE("a load goes on by itself after a crash of either server") {
+  require_postgres();
+  sandbox::Cluster sources;
+  sandbox::Cluster targets;
+  const Pair pair(sources, targets);
+  pair.source.sql(kTables);
+  pair.source.sql("create unlogged table cache as select generate_series(1, 1000) as n");
+  pair.load({"--rate", "4MB"});
+  for (const auto& [cluster, percent] : {std::pair(&targets, 25), std::pair(&sources, 55)}) {
+    await_percent(pair, percent);
+    cluster->crash();
+    cluster->start();
+    pair.source.sql("update item set rank = -rank where id % 100 = 0; delete from event where n % 100 = 0");
+  }
+  pair.expect_equal();
+  CHECK(pair.target.sql("select count(*) from cache") == pair.source.sql("select count(*) from cache"));
+  CHECK(pair.home.status("flow_ex").rows < 75000);
+}
+
 TEST_CASE_METHOD(Pair, "a one-table load killed at 90% copies under a fifth again") {
   const std::string victim = GENERATE("flow_ex", "flow_rp");
   CAPTURE(victim);

@@ -38,6 +38,7 @@ class Surveyor {
     attempt([&] { target_->check_apply(); });
 
     Databases both{{ends_.source, "cairn"}, {ends_.target, "cairn"}};
+    for (postgres::Connection* side : {&both.source, &both.target}) side->execute("set lock_timeout = '30s'");
     const std::size_t before = findings_.obstacles.size();
     check_source_access(both, ids, findings_);
     const bool can_dump = findings_.obstacles.size() == before;

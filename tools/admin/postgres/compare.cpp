@@ -150,6 +150,12 @@ class Comparer {
     disturbance_ = cause;
   }
 
+  // Once a snapshot has given way, so is every pair that has pieces left.
+  bool is_given_up(std::size_t pair) {
+    const std::lock_guard lock(mutex_);
+    return inquiries_[pair].disturbed |= gave_way_;
+  }
+
   // Both sides at once, each with its own workers. `take` runs under the lock.
   void scan(const std::vector<std::size_t>& pairs, const Query& query,
             const std::function<void(Inquiry&, Side, Record)>& take) {
@@ -168,7 +174,8 @@ class Comparer {
       PieceQueue queue(std::move(pieces), options_.effort);
       in_parallel(workers, side_stop, [&](unsigned worker, const std::stop_token& stop) {
         const std::stop_callback on_stop(stop, [&] { snapshots_[side]->interrupt(); });
-        while (const Piece* piece = queue.take(stop)) {
+        while (const Piece* piece =
+                   queue.take(stop, [&](const Piece& next) { return is_given_up(parts[next.table]->pair); })) {
           const Part& part = *parts[piece->table];
           const StoredTable& table = tables[piece->table];
           const std::string rows =
@@ -182,10 +189,7 @@ class Comparer {
 
   void read_piece(std::size_t pair, Side side, unsigned worker, const StoredTable& table, const std::string& sql,
                   const std::function<void(Inquiry&, Side, Record)>& take) {
-    std::unique_lock lock(mutex_);
-    if (gave_way_) inquiries_[pair].disturbed = true;
-    if (inquiries_[pair].disturbed) return;
-    lock.unlock();
+    std::unique_lock lock(mutex_, std::defer_lock);
     postgres::Result result;
     try {
       snapshots_[side]->read(worker, table,
