@@ -39,6 +39,8 @@ function(cairn_folder name)
   target_include_directories(cairn_${name} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
 endfunction()
 
+include(common/embed.cmake)
+
 add_subdirectory(common)
 add_subdirectory(trail)
 add_subdirectory(extract)

@@ -5,6 +5,7 @@ cairn_folder(common
   file.cpp
   log.cpp
   pieces.cpp
+  schema_change.cpp
   table.cpp
   threads.cpp
   value_text.cpp
@@ -22,6 +23,7 @@ cairn_folder(common
   postgres/keys.cpp
   postgres/programs.cpp
   postgres/schema_archive.cpp
+  postgres/schema_object.cpp
   postgres/sequences.cpp
   postgres/snapshot.cpp
   postgres/sql.cpp
@@ -31,6 +33,7 @@ cairn_folder(common
   process/process.cpp
   process/spawn.cpp
   process/status.cpp)
+cairn_embed(cairn_common postgres/describe.sql)
 target_link_libraries(cairn_common
   PUBLIC fmt::fmt Boost::json PkgConfig::libpq PkgConfig::xxhash Threads::Threads
   PRIVATE spdlog::spdlog CLI11::CLI11)

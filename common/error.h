@@ -49,6 +49,7 @@ inline constexpr ErrorCode kSourceDiverged{4001};
 inline constexpr ErrorCode kSlotLost{4002};
 inline constexpr ErrorCode kProtocol{4003};
 inline constexpr ErrorCode kNotCaptured{4004};
+inline constexpr ErrorCode kSchemaMoved{4005};
 // 5000s: apply.
 inline constexpr ErrorCode kRowMissing{5001};
 inline constexpr ErrorCode kRowDuplicate{5002};

@@ -65,6 +65,7 @@ struct Column {
   bool declared_key = false;  // Extract's KEYCOLS names it
   bool generated = false;     // the source computes it from other columns
 
+  bool retyped = false;  // its type has changed on a source whose schema changes are not captured
   bool operator==(const Column&) const = default;
 };
 

@@ -11,11 +11,16 @@ cairn_folder(extract
   postgres/catalog.cpp
   postgres/continuity.cpp
   postgres/copy.cpp
-  postgres/pgoutput.cpp
+  postgres/pgoutput.cpp postgres/publications.cpp
   postgres/sequence_watch.cpp
   postgres/setup.cpp
   postgres/stream.cpp
-  postgres/trandata.cpp)
+  postgres/trandata.cpp
+  postgres/ddl/command.cpp
+  postgres/ddl/ddl_log.cpp
+  postgres/ddl/known_schema.cpp
+  postgres/ddl/triggers.cpp)
+cairn_embed(cairn_extract postgres/ddl/triggers.sql)
 target_link_libraries(cairn_extract PUBLIC cairn_trail PRIVATE Boost::iostreams)
 
 add_executable(cairn-extract main.cpp)

@@ -11,6 +11,13 @@ constexpr auto kHeavySyncInterval = std::chrono::milliseconds(20);
 // The holder may have died.
 constexpr auto kGatePoll = std::chrono::milliseconds(100);
 
+void mark_retyped(TableDef& table, const TableDef& first) {
+  for (Column& column : table.columns) {
+    const auto earlier = std::ranges::find(first.columns, column.name, &Column::name);
+    column.retyped = earlier != first.columns.end() && earlier->type != column.type;
+  }
+}
+
 void declare_key(TableDef& table, const TableStatement& statement) {
   for (const std::string& name : statement.key_columns) {
     const auto column = std::ranges::find(table.columns, name, &Column::name);
@@ -40,10 +47,13 @@ void Capture::connected(const trail::SourceIdentity& source, Csn start) {
 }
 
 void Capture::remember(const std::vector<CapturedTable>& tables) {
-  for (const CapturedTable& table : tables) first_names_[table.id] = {table.id, table.name, table.parents};
+  for (const CapturedTable& table : tables) {
+    TableDef& first = first_names_[table.id] = {table.id, table.name, table.parents};
+    for (const CapturedColumn& column : table.columns) first.columns.push_back({column.name, column.type});
+  }
 }
 
-void Capture::define(TableDef table) {
+void Capture::define(TableDef table, bool followed) {
   const auto first = first_names_.find(table.id);
   const bool was_wanted = first != first_names_.end() && parameters_.tables.contains(first->second);
   if (was_wanted && (table.parents.empty() || !parameters_.tables.contains(table)))
@@ -53,10 +63,19 @@ void Capture::define(TableDef table) {
     log::warning("{} is now {}, which no TABLE statement matches: its changes are no longer captured",
                  first->second.name.text(), table.name.text());
   }
-  tables_[table.id] = statements.empty() ? nullptr : &monitor_.counts_for(table.name, table.name);
-  if (statements.empty()) return;
-  declare_key(table, *statements.front());
+  const bool wanted = followed || !statements.empty();
+  tables_[table.id] = wanted ? &monitor_.counts_for(table.name, table.name) : nullptr;
+  if (!wanted) return;
+  if (!statements.empty()) declare_key(table, *statements.front());
+  if (was_wanted) mark_retyped(table, first->second);
   writer_.define(std::move(table));
+}
+
+void Capture::schema_change(const SchemaChange& change) {
+  if (!writer_.inside_transaction()) writer_.begin(commit_time_, origin_);
+  writer_.schema_change(change);
+  may_have_new_sequences_ |= std::ranges::any_of(
+      change.objects, [](const std::string& what) { return what.find(" sequence ") != std::string::npos; });
 }
 
 void Capture::pass_gate(Csn follows, const std::function<void()>& keep_alive) {
@@ -74,9 +93,14 @@ void Capture::pass_gate(Csn follows, const std::function<void()>& keep_alive) {
 void Capture::arrive_at_gate(Csn csn) {
   gate_.arrive_once(csn, [&](const Gate::Goal& goal) {
     if (goal.step) {
+      std::set<TableId> copied;
+      for (const trail::LoadTable& table : goal.load->request().value_or(trail::LoadRequest{}).tables) {
+        if (table.keys.empty()) copied.insert(table.id);
+      }
+      if (describe_parts_ && !copied.empty()) goal.load->leave_description(describe_parts_(copied));
       begin_own();
       writer_.load_step(*goal.step);
-      passed_load_step_ = true;
+      may_have_new_sequences_ = true;
       commit_own(std::max(csn, writer_.csn()));
     }
     sync();

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <set>
+
 #include "common/language/parameters.h"
 #include "common/process/monitor.h"
 #include "extract/gate.h"
@@ -28,7 +30,14 @@ class Capture {
 
   // The source's catalog tells only today's names, and a change may be older than a DETACH PARTITION or a rename.
   void remember(const std::vector<CapturedTable>& tables);
-  void define(TableDef table);
+  // One that is `followed` is wanted whatever it is called by now.
+  void define(TableDef table, bool followed = false);
+  void schema_change(const SchemaChange& change);
+  // While the source is connected, this gives the keys, indexes and all else that follows tables' rows, as they are at
+  // this place in its log.
+  void describe_with(std::function<std::string(const std::set<TableId>&)> describe) {
+    describe_parts_ = std::move(describe);
+  }
   // Comes before begin(), and may wait. Every commit up to `follows` has been sent, and this one's CSN is greater.
   void pass_gate(Csn follows, const std::function<void()>& keep_alive);
   void begin(Timestamp commit_time);
@@ -41,8 +50,8 @@ class Capture {
   // Sequence values are a transaction of their own.
   bool takes_sequences() { return !source_in_transaction_ && !gate_.holds_at_goal(); }
   void sequences(std::span<const SequenceValue> values);
-  // Whether one has been written since the last call. Its load may bring new sequences.
-  bool passed_load_step() { return std::exchange(passed_load_step_, false); }
+  // Whether a load's step or a schema change has been written since the last call.
+  bool may_have_new_sequences() { return std::exchange(may_have_new_sequences_, false); }
 
   // Makes all commits durable and visible to readers.
   void sync();
@@ -66,11 +75,12 @@ class Capture {
   const Parameters& parameters_;
   Monitor& monitor_;
   Gate& gate_;
+  std::function<std::string(const std::set<TableId>&)> describe_parts_;
   boost::unordered_flat_map<TableId, TableDef> first_names_;
   boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
 
   bool source_in_transaction_ = false;
-  bool passed_load_step_ = false;
+  bool may_have_new_sequences_ = false;
   Timestamp commit_time_{};
   std::string origin_;
   Tally open_;

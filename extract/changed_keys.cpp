@@ -74,6 +74,10 @@ void find_changed_keys(const trail::Trail& trail, std::uint64_t after, std::uint
     if (record == nullptr) throw Error(kTrailBehind, "the trail ends before the load's snapshot");
     if (record->kind == trail::RecordKind::commit) after = record->commit.transaction;
     if (record->kind == trail::RecordKind::change) collector.take(*record->table, record->change);
+    for (std::size_t i = 0; record->kind == trail::RecordKind::schema && i < record->schema.tables.size(); ++i) {
+      if (record->schema.tables[i].needs_current_rows)
+        collector.drop(record->schema.tables[i].id);  // Replicat empties it
+    }
     if (record->kind != trail::RecordKind::truncate) continue;
     for (const TableDef* table : record->truncated) collector.drop(table->id);
   }

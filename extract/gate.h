@@ -9,6 +9,7 @@
 #include <condition_variable>
 
 #include "common/wakeup.h"
+#include "trail/load.h"
 #include "trail/record.h"
 
 namespace cairn::extract {
@@ -22,6 +23,7 @@ class Gate {
   struct Goal {
     Csn csn{};
     std::optional<trail::LoadStep> step;  // to be written there, after which the gate opens
+    std::optional<trail::Load> load;      // whose step it is
   };
 
   // False while another holds it.

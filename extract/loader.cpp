@@ -107,12 +107,13 @@ void Loader::attempt(const trail::Load& load, const trail::LoadRequest& request,
     if (lanes.sent().as_of == 0) trail::save_reader(trail_, load.reader_name(), {trail_.mark().last_transaction});
     const trail::LoadStep mark{trail::LoadStep::Kind::snapshot, load.id(), ++lanes.sent().attempt};
     lanes.save();
-    while (!(step = gate_.advance(::getpid(), {snapshot->csn(), mark}, 50ms))) {
+    while (!(step = gate_.advance(::getpid(), {snapshot->csn(), mark, load}, 50ms))) {
       if (stop.stop_requested()) return;
     }
   }
   report({});
   lanes.sent().step = *step;
+
   send_load({trail_, load, request, lanes, *snapshot, *step, process_.monitor()}, stop);
   if (lanes.finished()) trail::erase_reader(trail_, load.reader_name());
 }

@@ -31,10 +31,15 @@ void run(Process& process) {
   Capture capture(writer, parameters, process.monitor(), *gate);
   process.keep_trying([&] {
     const Registration registration = load_registration(process.deployment(), group.name);
-    capture.remember(registration.tables);
+    if (!registration.follows_schema) capture.remember(registration.tables);
     const Endpoint endpoint = process.endpoint();
-    const CaptureJob job{endpoint, registration.slot, std::max(*registration.csn, group.after_csn),
-                         process.deployment().spool_folder(group.name), process.stop_token()};
+    const CaptureJob job{
+        endpoint,
+        registration.slot,
+        std::max(*registration.csn, group.after_csn),
+        process.deployment().spool_folder(group.name),
+        registration.follows_schema ? std::optional(process.deployment().schema_file(group.name)) : std::nullopt,
+        process.stop_token()};
     try {
       source_engine(endpoint).capture(job, capture);
     } catch (const Error& error) {

@@ -12,6 +12,7 @@
 #include "common/endpoint.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "common/language/name_pattern.h"
 #include "common/pieces.h"
 
 namespace cairn::extract {
@@ -45,6 +46,7 @@ class SourceSnapshot {
   // Each key is a row of text values. Rows outside `within` are left out, unless that is empty.
   virtual void read_keys(const CopiedTable& table, std::span<const Row> keys, std::span<const BlockRange> within,
                          const RowSink& sink) = 0;
+
   // Any thread may call it.
   virtual void interrupt() = 0;
 };
@@ -75,11 +77,20 @@ class SourceSetup {
   virtual void add_trandata(std::span<const TableId> tables, bool all_columns) = 0;
   virtual void remove_trandata(std::span<const TableId> tables) = 0;
 
-  // Every commit after the returned CSN is captured. After a failure, call drop_slot().
-  virtual Csn create_slot(const std::string& slot, std::span<const TableId> tables) = 0;
+  // Publishes the tables. After a failure of this or the next two, call drop_slot().
+  virtual void prepare_slot(const std::string& slot, std::span<const TableId> tables) = 0;
+  // Has the slot capture schema changes, and new tables that match. Returns why not, if it may not.
+  virtual std::optional<std::string> follow_schema(const std::string& slot, const TableSelection& tables) = 0;
+  // Every commit after the returned CSN is captured.
+  virtual Csn create_slot(const std::string& slot) = 0;
+  virtual void stop_following_schema(const std::string& slot) = 0;
+  // What Extract's schema file begins with. It changes nothing, and is equal while the schema is.
+  virtual std::string describe_schema() = 0;
+  // Differs after each schema change.
+  virtual std::int64_t schema_stamp() = 0;
   // Passes over tables that it has already, or that are not in the log.
   virtual void add_tables(const std::string& slot, std::span<const TableId> tables) = 0;
-  // Undoes whatever part of the two above was done.
+  // Undoes whatever part of those above was done.
   virtual void drop_slot(const std::string& slot) = 0;
   virtual std::vector<TableId> captured(const std::string& slot) = 0;
   virtual SlotState slot_state(const std::string& slot) = 0;
@@ -93,6 +104,7 @@ struct CaptureJob {
   std::string slot;
   Csn start{};  // where an empty trail begins
   Path spool_folder;
+  std::optional<Path> schema_file;  // if schema changes are captured
   std::stop_token stop;
 };
 

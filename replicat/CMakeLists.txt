@@ -7,16 +7,25 @@ cairn_folder(replicat
   mapping.cpp
   rejection.cpp
   scheduler.cpp
+  schema_applier.cpp
   target.cpp
   workers.cpp
   postgres/catalog.cpp
   postgres/checkpoint.cpp
   postgres/encoding.cpp
   postgres/finish.cpp
+  postgres/owner.cpp
   postgres/pipeline.cpp
   postgres/session.cpp
   postgres/statements.cpp
-  postgres/target.cpp)
+  postgres/target.cpp
+  postgres/ddl/alter.cpp
+  postgres/ddl/index_builds.cpp
+  postgres/ddl/objects.cpp
+  postgres/ddl/recopy.cpp
+  postgres/ddl/runner.cpp
+  postgres/ddl/tables.cpp
+  postgres/ddl/views.cpp)
 target_link_libraries(cairn_replicat PUBLIC cairn_trail)
 
 add_executable(cairn-replicat main.cpp)

@@ -12,7 +12,6 @@ namespace {
 using trail::Record;
 using trail::RecordKind;
 
-constexpr std::size_t kBatchBytes = 8 << 20;
 // Each update of a hot row walks past all the versions that its transaction has made, so such transactions stay short.
 constexpr std::size_t kUnfoldedBatchRows = 300;
 constexpr auto kIdleReportInterval = std::chrono::seconds(1);
@@ -37,7 +36,8 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
       monitor_(monitor),
       stop_(stop),
       reader_(trail),
-      mapping_(parameters, target, monitor, true),
+      mapping_(parameters, target.catalog(), monitor, true),
+      schema_applier_(group, parameters, target, monitor, *this, stop),
       workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
   const trail::Mark mark = trail.mark();
   if (checkpoint.incarnation != mark.incarnation || checkpoint.last.transaction > mark.last_transaction) {
@@ -83,6 +83,8 @@ void Applier::run(const std::function<void()>& passed_step) {
     } else if (step_commit_ && !stop_.stop_requested()) {
       pass_load_step();
       passed_step();
+    } else if (at_schema_change_ && !stop_.stop_requested()) {
+      pass_schema_change();
     }
   }
 }
@@ -94,6 +96,7 @@ void Applier::resume_from(const Commit& last) {
   slicing_ = false;
   step_.reset();
   step_commit_.reset();
+  at_schema_change_ = false;
   undurable_ = last;
   submitted_ = last.transaction;
   skipping_ = last.csn < group_.after_csn;
@@ -135,7 +138,7 @@ bool Applier::pass_purged_start() {
 
 void Applier::read_until_failure() {
   skip_unwanted();
-  while (!stop_.stop_requested() && !workers_.failed() && !step_commit_) {
+  while (!stop_.stop_requested() && !workers_.failed() && !step_commit_ && !at_schema_change_) {
     if (const Record* record = reader_.next()) {
       take(*record);
     } else if (!batch_end_) {
@@ -159,12 +162,18 @@ void Applier::take(const Record& record) {
       step_ = record.step;
       return;
     case RecordKind::sequence: return take_sequence(record.sequence);
+    case RecordKind::schema: return take_schema_change(record);
+    case RecordKind::begin:
+      transaction_has_changes_ = false;
+      attempt_began_ = reader_.location();
+      return;
     case RecordKind::change:
-      if (!stale_.empty() && stale_.contains(record.table->id)) return;
+      transaction_has_changes_ = true;
+      if (has(record.table->id)) return;
       for (const Route& route : mapping_.routes(*record.table)) {
         batch_.add(route, record.commit.transaction, record.change);
       }
-      if (!batch_is_full()) return;
+      if (!batch_.is_full(parameters_.batch_rows)) return;
       // Only a transaction that fills a batch by itself is sliced.
       if (batch_end_) return submit_whole_transactions();
       return submit_slice(Job::End::more, record.commit);
@@ -192,22 +201,8 @@ void Applier::take(const Record& record) {
 }
 
 void Applier::take_truncate(const Record& record) {
-  std::vector<const Route*> routes;
-  for (const TableDef* table : record.truncated) {
-    if (stale_.contains(table->id)) continue;
-    for (const Route& route : mapping_.routes(*table)) {
-      if (!route.truncates) {
-        log::warning("a TRUNCATE of {} is not applied, as IGNORETRUNCATES says", table->name.text());
-      } else if (route.shares_target) {
-        throw Error(kTableMismatch, fmt::format("cannot apply the TRUNCATE of {}", table->name.text()),
-                    fmt::format("{} on the target holds other tables' rows too.", route.target->name.text()),
-                    "Delete the truncated rows on the target yourself, put IGNORETRUNCATES before the MAP statement, "
-                    "and start Replicat again.");
-      } else {
-        routes.push_back(&route);
-      }
-    }
-  }
+  transaction_has_changes_ = true;
+  auto routes = mapping_.truncated(record.truncated, [&](TableId table) { return has(table); });
   if (routes.empty()) return;
   submit_whole_transactions();
   submit_slice(Job::End::more, record.commit, std::move(routes));
@@ -217,6 +212,53 @@ void Applier::take_sequence(const SequenceValue& value) {
   const TargetSequence* sequence = mapping_.sequence(value.name);
   if (sequence != nullptr && sequence->holds(value.value))
     batch_.sequences.push_back({sequence, value.value, value.issued});
+}
+
+// What the transaction has done so far is dropped, to be applied again along with this.
+void Applier::take_schema_change(const Record& record) {
+  find_loads();
+  batch_.changes.resize(whole_changes_);
+  if (slicing_) submit_slice(Job::End::roll_back, record.commit);
+  submit_whole_transactions();
+  at_schema_change_ = true;
+  schema_record_ = transaction_has_changes_ ? nullptr : &record;
+}
+
+// Passes over the transaction's earlier attempts. Fails if this one too has been abandoned, and purged.
+bool Applier::return_to_attempt() {
+  reader_.seek_after(submitted_);
+  while (const Record* record = reader_.next()) {
+    if (record->kind == RecordKind::begin && reader_.location() >= attempt_began_)
+      return reader_.location() == attempt_began_;
+  }
+  return false;
+}
+
+// Everything before its transaction has been committed.
+void Applier::pass_schema_change() {
+  using Outcome = SchemaApplier::Outcome;
+  at_schema_change_ = false;
+  try {
+    Outcome outcome = Outcome::rejected;
+    for (bool exact = false; outcome == Outcome::rejected; exact = true) {
+      if ((exact || schema_record_ == nullptr) && !return_to_attempt()) return reader_.seek_after(submitted_);
+      outcome = schema_applier_.apply(reader_, exact ? nullptr : schema_record_, submitted_, exact);
+    }
+    if (outcome == Outcome::abandoned) return;
+    if (outcome == Outcome::given_up) return reader_.seek_after(submitted_);
+  } catch (Error& error) {
+    if (error.transient()) throw;
+    if (error.hint.empty()) error.hint = "Mend the target so that it can take this, then start Replicat again.";
+    return throw_at(error, submitted_ + 1);
+  }
+  submitted_ = schema_applier_.last().transaction;
+  undurable_.reset();
+  workers_.forget_routes();
+  mapping_.forget();
+}
+
+void Applier::note_alteration() const {
+  for (const trail::PendingLoad& pending : loads_) pending.load.note_alteration();
 }
 
 void Applier::find_loads() {
@@ -287,10 +329,6 @@ void Applier::report_location(bool all_applied) {
     status.offset = reader_.location().offset;
     if (all_applied) status.checkpointed = now();
   });
-}
-
-bool Applier::batch_is_full() const {
-  return batch_.changes.size() > parameters_.batch_rows || batch_.arena.bytes() > kBatchBytes;
 }
 
 void Applier::submit_whole_transactions(bool durable) {

@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "replicat/mapping.h"
+#include "replicat/schema_applier.h"
 #include "replicat/workers.h"
 #include "trail/load.h"
 #include "trail/reader.h"
@@ -16,7 +17,7 @@ namespace cairn::replicat {
 // A CSN from before capture began may stand for a copy that lacks changes which the trail lacks too.
 void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn);
 
-class Applier {
+class Applier : private StaleTables {
  public:
   Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
           const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop);
@@ -32,12 +33,18 @@ class Applier {
   void take(const trail::Record& record);
   void take_truncate(const trail::Record& record);
   void take_sequence(const SequenceValue& value);
+  void take_schema_change(const trail::Record& record);
+  bool return_to_attempt();
+  void pass_schema_change();
+  bool has(TableId table) const override { return !stale_.empty() && stale_.contains(table); }
+  bool empty() const override { return stale_.empty(); }
+  void note_alteration() const override;
   void find_loads();
   void pass_load_step();
   void rest();
   void rest_inside_slices();
   void report_location(bool all_applied);
-  bool batch_is_full() const;
+
   void submit_whole_transactions(bool durable = true);
   void submit_slice(Job::End end, const Commit& to, std::vector<const Route*> truncated = {});
   void submit(Job job, Scheduler::Mode mode);
@@ -77,6 +84,12 @@ class Applier {
   boost::unordered_flat_set<TableId> seen_;
   std::optional<trail::LoadStep> step_;  // of the transaction being read
   std::optional<Commit> step_commit_;
+
+  bool transaction_has_changes_ = false;
+  bool at_schema_change_ = false;
+  trail::Location attempt_began_;                 // the open transaction
+  const trail::Record* schema_record_ = nullptr;  // unless its transaction has to be read again from the start
+  SchemaApplier schema_applier_;
 
   Workers workers_;  // last, since their jobs point into the members above
 };

@@ -35,12 +35,14 @@ struct SequenceAdvance {
 };
 
 struct Batch {
+  static constexpr std::size_t kMostBytes = 8 << 20;
   Arena arena;
   std::vector<RoutedChange> changes;
   std::vector<SequenceAdvance> sequences;
 
   // Copies the rows.
   void add(const Route& route, std::uint64_t transaction, const Change& change);
+  bool is_full(std::size_t rows) const { return changes.size() > rows || arena.bytes() > kMostBytes; }
   // Moves the changes from `first` on into a batch of their own.
   Batch split_off(std::size_t first);
 };

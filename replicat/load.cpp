@@ -6,7 +6,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "common/threads.h"
-#include "replicat/mapping.h"
+#include "replicat/schema_applier.h"
 #include "trail/reader.h"
 #include "trail/retention.h"
 
@@ -23,7 +23,8 @@ constexpr std::size_t kDeleteBytes = 8 << 20;
 // What the lanes' threads share.
 class Common {
  public:
-  explicit Common(const LoadJob& given) : job(given), mapping_(job.parameters, job.target, job.monitor, false) {}
+  explicit Common(const LoadJob& given)
+      : job(given), mapping_(job.parameters, job.target.catalog(), job.monitor, false) {}
 
   std::span<const Route> routes(const TableDef& table) {
     const std::lock_guard lock(mutex_);
@@ -209,7 +210,12 @@ bool apply_load(const LoadJob& job, const std::stop_token& stop) {
     if (table.keys.empty()) copied.insert(table.targets.begin(), table.targets.end());
   }
   log::info("load {}: all rows are there", job.pending.load.id());
-  job.target.finish_load({job.pending.load.folder(), {copied.begin(), copied.end()}, request.effort.workers}, stop);
+  job.target.finish_load({job.pending.load.folder(),
+                          {copied.begin(), copied.end()},
+                          request.effort.workers,
+                          job.pending.load.description_if_altered(),
+                          schema_context(job.group, job.parameters, job.monitor)},
+                         stop);
   return true;
 }
 

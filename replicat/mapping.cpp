@@ -8,10 +8,30 @@
 namespace cairn::replicat {
 namespace {
 
-constexpr const char* kSchemaChanges =
-    "Schema changes are not replicated: make the same change on the target, then start Replicat again.";
+std::string fix(const std::string& statement) {
+  return "Run this on the target, then start Replicat again: " + statement + ';';
+}
 
-void pair_columns(Route& route) {
+// The table has one column that the source lacks, just where the new one is.
+std::optional<std::string> former_name(const Route& route, std::size_t column) {
+  const auto& targets = route.target->columns;
+  if (targets.size() != route.source->columns.size()) return std::nullopt;
+  const bool in_source = std::ranges::count(route.source->columns, targets[column].name, &Column::name) > 0;
+  return in_source ? std::nullopt : std::optional(targets[column].name);
+}
+
+Error missing_column(const Route& route, const Column& column, TargetCatalog& catalog) {
+  const std::string table = route.target->name.text();
+  const std::string name = display_name(column.name);
+  const auto former = former_name(route, route.columns.size());
+  return {kTableMismatch, fmt::format("{} on the target has no column {}", table, name),
+          fmt::format("If {} has given existing rows a value for it, give them the same, or use cairn reload.",
+                      route.source->name.text()),
+          fix(former ? fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", table, display_name(*former), name)
+                     : fmt::format("ALTER TABLE {} ADD COLUMN {} {}", table, name, catalog.declaration(column.type)))};
+}
+
+void pair_columns(Route& route, TargetCatalog& catalog) {
   const auto& targets = route.target->columns;
   std::vector<bool> taken(targets.size());
   boost::unordered_flat_map<std::string_view, std::size_t> by_name;
@@ -26,18 +46,14 @@ void pair_columns(Route& route) {
            (taken[place] || lower(targets[place].name) != lower(column.name))) {
       ++place;
     }
-    if (place == targets.size()) {
-      throw Error(
-          kTableMismatch,
-          fmt::format("{} on the target has no column {}", route.target->name.text(), display_name(column.name)),
-          fmt::format("{} on the source has it, of type {}.", route.source->name.text(), column.type.name),
-          kSchemaChanges);
-    }
+    if (place == targets.size()) throw missing_column(route, column, catalog);
     if (targets[place].generated && !column.generated) {
       throw Error(kTableMismatch,
                   fmt::format("column {} of {} is generated on the target alone", display_name(column.name),
                               route.target->name.text()),
-                  "The source's values would be lost.", kSchemaChanges);
+                  "The source's values would be lost.",
+                  fix(fmt::format("ALTER TABLE {} ALTER COLUMN {} DROP EXPRESSION", route.target->name.text(),
+                                  display_name(column.name))));
     }
     taken[place] = true;
     route.columns.push_back(place);
@@ -124,9 +140,39 @@ void report_route(const Route& route, const TableStatement& statement) {
 
 }  // namespace
 
-std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source) {
-  const auto statements = parameters.statements_for({.name = source});
-  return statements.empty() ? std::nullopt : std::optional(statements.front()->target->resolve(source));
+// A partition that is mapped by its parent's name keeps its own.
+std::optional<TableName> mapped_name(const Parameters& parameters, const TableDef& source) {
+  const auto statements = parameters.statements_for(source);
+  if (statements.empty()) return std::nullopt;
+  TableName name = statements.front()->target->resolve(source.name);
+  if (!statements.front()->source.matches(source.name)) name.table = source.name.table;
+  return name;
+}
+
+std::vector<const Route*> Mapping::truncated(std::span<const TableDef* const> tables,
+                                             const std::function<bool(TableId)>& is_stale) {
+  std::vector<const Route*> emptied;
+  for (const TableDef* table : tables) {
+    if (is_stale(table->id)) continue;
+    for (const Route& route : routes(*table)) {
+      if (!route.truncates) {
+        log::warning("a TRUNCATE of {} is not applied, as IGNORETRUNCATES says", table->name.text());
+      } else if (route.shares_target) {
+        throw Error(kTableMismatch, fmt::format("cannot apply the TRUNCATE of {}", table->name.text()),
+                    fmt::format("{} on the target holds other tables' rows too.", route.target->name.text()),
+                    "Delete the truncated rows on the target yourself, put IGNORETRUNCATES before the MAP statement, "
+                    "and start Replicat again.");
+      } else {
+        emptied.push_back(&route);
+      }
+    }
+  }
+  return emptied;
+}
+
+void Mapping::forget() {
+  routes_.clear();
+  sequences_.clear();
 }
 
 const TargetSequence* Mapping::sequence(const TableName& name) {
@@ -151,11 +197,11 @@ std::vector<Route> Mapping::resolve(const TableDef& table) {
     if (std::ranges::any_of(routes, [&](const Route& earlier) { return earlier.target->id == route.target->id; })) {
       continue;
     }
-    pair_columns(route);
+    pair_columns(route, target_);
     choose_key(route, *statement);
     target_.check_route(route);
     route.counts = &monitor_.counts_for(table.name, route.target->name);
-    if (reports_) report_route(route, *statement);
+    if (reports_ && reported_.insert(&table).second) report_route(route, *statement);
     routes.push_back(std::move(route));
   }
   if (routes.empty() && reports_) log::info("{} is not mapped, so its changes are passed over", table.name.text());
@@ -178,7 +224,9 @@ void Mapping::find_target(Route& route, const TableStatement& statement) {
   }
   if (!route.target) {
     throw Error(kTableMismatch, fmt::format("the target has no table {}", wanted->text()),
-                fmt::format("{} maps {} to it.", statement.place, table.name.text()), kSchemaChanges);
+                fmt::format("{} maps {} to it.", statement.place, table.name.text()),
+                "If the source's has been renamed, rename the target's too, and start Replicat again. Otherwise use "
+                "cairn reload.");
   }
   route.shares_target |= !statement.target->keeps_apart(statement.source) ||
                          std::ranges::any_of(parameters_.statements, [&](const TableStatement& other) {

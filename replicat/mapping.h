@@ -5,6 +5,8 @@
 #include <deque>
 #include <span>
 
+#include <set>
+
 #include "common/language/parameters.h"
 #include "common/process/monitor.h"
 #include "replicat/target.h"
@@ -12,17 +14,25 @@
 namespace cairn::replicat {
 
 // Where the first MAP that matches sends a table or a sequence.
-std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source);
+std::optional<TableName> mapped_name(const Parameters& parameters, const TableDef& source);
+inline std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source) {
+  return mapped_name(parameters, TableDef{.name = source});
+}
 
 class Mapping {
  public:
   // With `reports`, the log tells how each table is applied.
-  Mapping(const Parameters& parameters, Target& target, Monitor& monitor, bool reports)
+  Mapping(const Parameters& parameters, TargetCatalog& target, Monitor& monitor, bool reports)
       : parameters_(parameters), target_(target), monitor_(monitor), reports_(reports) {}
 
   // Empty for a table that no MAP wants. Routes live as long as the mapping; so must `table`.
   std::span<const Route> routes(const TableDef& table);
 
+  // Those that a TRUNCATE of the tables empties.
+  std::vector<const Route*> truncated(std::span<const TableDef* const> tables,
+                                      const std::function<bool(TableId)>& is_stale);
+  // Ends all routes, since the target's tables have changed.
+  void forget();
   // Null unless a MAP gives it the name of a sequence that can be advanced.
   const TargetSequence* sequence(const TableName& name);
 
@@ -31,9 +41,10 @@ class Mapping {
   void find_target(Route& route, const TableStatement& statement);
 
   const Parameters& parameters_;
-  Target& target_;
+  TargetCatalog& target_;
   Monitor& monitor_;
   bool reports_;
+  std::set<const TableDef*> reported_;
   std::map<TableName, std::shared_ptr<const TargetSequence>> sequences_;
   boost::unordered_flat_map<const TableDef*, std::vector<Route>> routes_;
 };

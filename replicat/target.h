@@ -9,6 +9,8 @@
 
 #include "common/deployment/group.h"
 #include "common/endpoint.h"
+#include "common/process/monitor.h"
+#include "common/schema_change.h"
 #include "replicat/batch.h"
 
 namespace cairn::replicat {
@@ -62,8 +64,56 @@ class TargetSession {
   // A durable commit makes every earlier one durable too.
   virtual void commit(std::uint64_t from, const Commit& to, bool durable) = 0;
   virtual void roll_back() = 0;
+  // Call it before any route that it has been given ends.
+  virtual void forget_routes() = 0;
   // Any thread may call it. Every call fails from then on.
   virtual void interrupt() = 0;
+};
+
+class TargetCatalog {
+ public:
+  virtual ~TargetCatalog() = default;
+  // Null if there is no such table.
+  virtual std::shared_ptr<const TargetTable> describe(const TableName& name) = 0;
+  // Null if there is none that this login may advance.
+  virtual std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) = 0;
+  // Throws, with the fix, if the route could lose part of a value or lacks a privilege.
+  virtual void check_route(const Route& route) = 0;
+  // As the target's SQL would declare it.
+  virtual std::string declaration(const ColumnType& type) = 0;
+};
+
+struct SchemaContext {
+  CheckpointKey key;
+  std::optional<std::string> owner;  // of all that is created, in place of the source's owners and grants
+  std::function<std::optional<TableName>(const TableDef&)> target_name;
+  std::function<bool(TableId)> is_stale;
+  bool has_stale = false;
+  std::function<void(const std::string&)> note;  // of what is not carried as it was
+  std::function<void(const std::optional<Error>&)> waiting;
+  std::function<void(std::string)> after_rows;  // a statement for when the rows that follow are there
+};
+
+// A session that can change the schema too, inside its transaction.
+class SchemaSession {
+ public:
+  virtual ~SchemaSession() = default;
+  virtual TargetSession& rows() = 0;
+  // It shows the transaction's own changes.
+  virtual TargetCatalog& catalog() = 0;
+  virtual void alter(const SchemaChange& change, const SchemaContext& context) = 0;
+  // One that alter() has left for after the rows.
+  virtual void run(const std::string& statement, const SchemaContext& context) = 0;
+};
+
+// Indexes that are built in the background.
+class IndexBuilds {
+ public:
+  virtual ~IndexBuilds() = default;
+  // Begins those that committed transactions have left.
+  virtual void look() = 0;
+  virtual bool are_in_way_of(const SchemaChange& change) = 0;
+  virtual void await(const std::stop_token& stop) = 0;
 };
 
 struct LaneSession {
@@ -76,6 +126,8 @@ struct LoadEnd {
   Path folder;
   std::vector<TableName> tables;
   unsigned workers = 1;
+  std::optional<std::string> described;  // what to build, if the schema has changed since the load was requested
+  SchemaContext context;
 };
 
 class Target {
@@ -86,12 +138,7 @@ class Target {
   virtual std::string instance() = 0;
   // Throws, with the fix, unless this login may apply changes.
   virtual void check_apply() = 0;
-  // Null if there is no such table.
-  virtual std::shared_ptr<const TargetTable> describe(const TableName& name) = 0;
-  // Null if there is none that this login may advance.
-  virtual std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) = 0;
-  // Throws, with the fix, if the route could lose part of a value or lacks a privilege.
-  virtual void check_route(const Route& route) = 0;
+  virtual TargetCatalog& catalog() = 0;
 
   virtual void create_checkpoint_table(const TableName& table) = 0;
   // Refuses while it holds a checkpoint, unless forced.
@@ -106,6 +153,8 @@ class Target {
   // Its commits move the lane's own checkpoint, which starts anew for a lane of another incarnation.
   virtual LaneSession open_lane(unsigned lane, std::uint64_t incarnation) = 0;
   virtual void erase_lanes() = 0;
+  virtual std::unique_ptr<SchemaSession> open_schema_session() = 0;
+  virtual std::unique_ptr<IndexBuilds> start_index_builds(Monitor& monitor) = 0;
   // Builds what comes after the rows. It can be repeated.
   virtual void finish_load(const LoadEnd& end, const std::stop_token& stop) = 0;
 

@@ -9,12 +9,25 @@ namespace {
 
 constexpr auto kStopGrace = std::chrono::seconds(2);
 
-void count_operations(const Job& job, Tally& tally) {
+}  // namespace
+
+void apply_in_turn(TargetSession& session, const Job& job, Tally& tally) {
+  session.apply(job.plan.dependent);
+  session.apply_in_order(job.plan.in_order);
+  if (!job.truncated.empty()) session.truncate(job.truncated);
+  for (const SequenceAdvance& advance : sequence_advances(job.batch)) session.advance(advance);
   for (const RoutedChange& change : job.batch.changes) tally.count(change.route->counts, change.operation);
   for (const Route* route : job.truncated) tally.count(route->counts, Operation::truncate);
 }
 
-}  // namespace
+void report_commit(Monitor& monitor, const Commit& commit, bool durable, Tally& tally) {
+  monitor.update([&](ProcessStatus& status) {
+    status.rows += tally.settle();
+    status.checkpointed = now();
+    if (commit.transaction > status.last.transaction) status.last = commit;
+    if (durable) status.durable_transaction = std::max(status.durable_transaction, commit.transaction);
+  });
+}
 
 Workers::Workers(Target& target, unsigned count, Monitor& monitor, std::stop_token stop,
                  std::function<void()> on_failure)
@@ -81,6 +94,10 @@ std::optional<Failure> Workers::settle() {
   return std::exchange(failure_, std::nullopt);
 }
 
+void Workers::forget_routes() {
+  for (const auto& worker : workers_) worker->session->forget_routes();
+}
+
 void Workers::end_open_transaction() {
   if (open_ == nullptr) return;
   open_->queued = Job{.number = last_number_, .end = Job::End::roll_back};
@@ -113,11 +130,7 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
   session.apply(job.plan.free);
   if (worker.predecessor) session.wait_for(*worker.predecessor);
   while (job.end != Job::End::roll_back) {
-    session.apply(job.plan.dependent);
-    session.apply_in_order(job.plan.in_order);
-    if (!job.truncated.empty()) session.truncate(job.truncated);
-    for (const SequenceAdvance& advance : sequence_advances(job.batch)) session.advance(advance);
-    count_operations(job, tally);
+    apply_in_turn(session, job, tally);
     if (job.end == Job::End::commit) break;
     session.flush();
     job = take_job(worker, stop).value_or(Job{.end = Job::End::roll_back});
@@ -128,12 +141,7 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
     session.roll_back();
   } else {
     session.commit(job.from, job.to, job.durable);
-    monitor_.update([&](ProcessStatus& status) {
-      status.rows += tally.settle();
-      status.checkpointed = now();
-      if (job.to.transaction > status.last.transaction) status.last = job.to;
-      if (job.durable) status.durable_transaction = std::max(status.durable_transaction, job.to.transaction);
-    });
+    report_commit(monitor_, job.to, job.durable, tally);
   }
   const std::lock_guard lock(mutex_);
   committed_through_ = std::max(committed_through_, job.number);

@@ -28,6 +28,10 @@ struct Job {
   std::vector<const Route*> truncated;  // after the plan
 };
 
+// All of the job that has to wait for the batch before.
+void apply_in_turn(TargetSession& session, const Job& job, Tally& tally);
+void report_commit(Monitor& monitor, const Commit& commit, bool durable, Tally& tally);
+
 struct Failure {
   std::uint64_t number = 0;
   std::uint64_t from = 0;
@@ -55,6 +59,9 @@ class Workers {
   void submit(Job job);
   // Rolls back a transaction that lacks its last slice, and lets the others end. Returns the earliest failure.
   std::optional<Failure> settle();
+
+  // Only while all are idle.
+  void forget_routes();
 
  private:
   struct Worker {

@@ -16,11 +16,13 @@ set(server_tests
   end_to_end/check_test.cpp
   end_to_end/crash_test.cpp
   end_to_end/cutover_test.cpp
+  end_to_end/ddl_test.cpp
   end_to_end/flow_test.cpp
   end_to_end/load_test.cpp
   end_to_end/logdump_test.cpp
   end_to_end/migration_test.cpp
   end_to_end/parallel_test.cpp
+  end_to_end/random_ddl_test.cpp
   end_to_end/rows_test.cpp
   end_to_end/samples_test.cpp
   end_to_end/shell_test.cpp

@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 using sandbox::Cluster;
 using sandbox::Database;
 
-constexpr const char* kSequences = "select schemaname, sequencename, last_value from pg_sequences order by 1, 2";
+constexpr const char* kSequences =
+    "select schemaname, sequencename, last_value from pg_sequences where schemaname <> 'cairn' order by 1, 2";
 
 // The least that docs/migration.md names.
 constexpr const char* kRoles = R"(

@@ -52,7 +52,7 @@ if(CAIRN_TESTS)
   target_link_libraries(cairn_sandbox PUBLIC cairn_tools)
   add_dependencies(cairn_sandbox cairn cairn-logdump)
 
-  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/migration.cpp bench/scenarios.cpp bench/workloads.cpp)
+  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/migration.cpp bench/scenarios.cpp bench/schema.cpp bench/workloads.cpp)
   target_link_libraries(cairn-bench PRIVATE cairn_sandbox CLI11::CLI11)
 
   add_executable(cairn-demo demo/main.cpp)

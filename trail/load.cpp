@@ -86,6 +86,17 @@ Trail Load::lane(unsigned number) const { return {folder_, fmt::format("lane{}-"
 
 std::string Load::reader_name() const { return kFolderPrefix + std::to_string(id_); }
 
+void Load::note_alteration() const {
+  if (!exists(folder_ / "altered")) replace_file(folder_ / "altered", "");
+}
+
+void Load::leave_description(std::string_view described) const { replace_file(folder_ / "described", described); }
+
+std::optional<std::string> Load::description_if_altered() const {
+  return exists(folder_ / "altered") && exists(folder_ / "described") ? std::optional(read_file(folder_ / "described"))
+                                                                      : std::nullopt;
+}
+
 void Load::note_effect(std::uint64_t transaction) const { write_record(folder_ / "effect", Effect{transaction}); }
 
 bool Load::is_done_by(std::uint64_t transaction) const {

@@ -49,6 +49,11 @@ class Load {
   // What it is called as a reader of the main trail.
   std::string reader_name() const;
 
+  // Replicat notes that it applies a schema change while the load is pending. What is built after the rows then comes
+  // from the description that Extract leaves at each snapshot.
+  void note_alteration() const;
+  void leave_description(std::string_view described) const;
+  std::optional<std::string> description_if_altered() const;
   // Replicat notes the transaction of the step at which the load took effect, just before it commits that.
   void note_effect(std::uint64_t transaction) const;
   // Whether a Replicat that has committed this transaction has the whole load.

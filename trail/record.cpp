@@ -13,11 +13,12 @@ constexpr char kDelete = 'D';
 constexpr char kTruncate = 'X';
 constexpr char kSequence = 'S';
 constexpr char kLoadStep = 'L';
+constexpr char kSchema = 'Y';
 constexpr char kCommit = 'C';
 constexpr char kAbandon = 'A';
 constexpr char kProgress = 'P';
 
-enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4 };
+enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4, kRetyped = 8 };
 
 void put_name(std::string& out, const TableName& name) {
   put_string(out, name.schema);
@@ -48,6 +49,7 @@ TableDef take_table(ByteReader& in) {
     column.logged = (flags & kLogged) != 0;
     column.declared_key = (flags & kDeclaredKey) != 0;
     column.generated = (flags & kGenerated) != 0;
+    column.retyped = (flags & kRetyped) != 0;
   }
   return table;
 }
@@ -69,7 +71,7 @@ void put_table(std::string& out, const TableDef& table) {
     put_fixed(out, static_cast<std::uint8_t>(column.type.kind));
     put_fixed(out, static_cast<std::uint8_t>(column.encoding));
     put_fixed<std::uint8_t>(out, (column.logged ? kLogged : 0) | (column.declared_key ? kDeclaredKey : 0) |
-                                     (column.generated ? kGenerated : 0));
+                                     (column.generated ? kGenerated : 0) | (column.retyped ? kRetyped : 0));
   }
 }
 
@@ -105,6 +107,10 @@ void put_load_step(std::string& out, const LoadStep& step) {
                                      step.blocks.end, step.rows, step.sent_rows, step.sent_bytes, step.total_bytes}) {
     put_varint(out, figure);
   }
+}
+
+void put_schema_change(std::string& out, const SchemaChange& change) {
+  put_string(out += kSchema, encode_schema_change(change));
 }
 
 void put_commit(std::string& out, Csn csn) { put_fixed(out += kCommit, static_cast<std::uint64_t>(csn)); }
@@ -188,6 +194,10 @@ void RecordDecoder::decode() {
                       in_.varint(),
                       in_.varint(),
                       in_.varint()};
+      return;
+    case kSchema:
+      record_.kind = RecordKind::schema;
+      record_.schema = decode_schema_change(in_.string());
       return;
     case kTable: return define(take_table(in_));
     default: throw Malformed("a record is of no known kind");

@@ -9,12 +9,13 @@
 
 #include "common/change.h"
 #include "common/pieces.h"
+#include "common/schema_change.h"
 #include "common/sequence.h"
 #include "trail/segment.h"
 
 namespace cairn::trail {
 
-enum class RecordKind { table, begin, change, truncate, commit, abandon, progress, sequence, load_step };
+enum class RecordKind { table, begin, change, truncate, commit, abandon, progress, sequence, load_step, schema };
 
 // load.h tells how these follow each other. Trails store the kinds' numbers.
 struct LoadStep {
@@ -42,6 +43,7 @@ struct Record {
   std::vector<const TableDef*> truncated;
   SequenceValue sequence;
   LoadStep step;
+  SchemaChange schema;
 };
 
 void put_table(std::string& out, const TableDef& table);
@@ -50,6 +52,7 @@ void put_change(std::string& out, TableId table, const Change& change);
 void put_truncate(std::string& out, std::span<const TableId> tables);
 void put_sequence(std::string& out, const SequenceValue& value);
 void put_load_step(std::string& out, const LoadStep& step);
+void put_schema_change(std::string& out, const SchemaChange& change);
 void put_commit(std::string& out, Csn csn);
 void put_abandon(std::string& out);
 void put_progress(std::string& out, Csn csn);

@@ -147,6 +147,12 @@ void Writer::load_step(const LoadStep& step) {
   put_load_step(records_, step);
 }
 
+void Writer::schema_change(const SchemaChange& change) {
+  assert(inside_transaction());
+  put_schema_change(records_, change);
+  end_record();
+}
+
 void Writer::commit(Csn csn) {
   assert(inside_transaction() && csn >= csn_);
   put_commit(records_, csn_ = csn);
@@ -159,9 +165,8 @@ void Writer::abandon() {
   assert(inside_transaction());
   put_abandon(records_);
   frame_.end.inside_transaction = false;
+  write_frame();  // so that readers can tell attempts apart by where they begin
   // A segment that starts outside it lets the attempt's own be purged before the transaction is written again.
-  if (!open_since_earlier_segment_) return;
-  write_frame();
   if (open_since_earlier_segment_) start_segment();
 }
 

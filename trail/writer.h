@@ -34,6 +34,7 @@ class Writer {
   void truncate(std::span<const TableId> tables);
   void sequence(const SequenceValue& value);
   void load_step(const LoadStep& step);
+  void schema_change(const SchemaChange& change);
   // A transaction that Extract makes itself may repeat the last CSN.
   void commit(Csn csn);
   void abandon();

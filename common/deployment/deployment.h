@@ -22,6 +22,7 @@ class Deployment {
   Path history_file() const { return home_ / "history"; }
   // What a group or flow is, and how far it has come.
   Path definition_file(const std::string& name, const std::string& kind) const;
+  Path schema_file(const std::string& extract) const { return definition_file(extract, "schema"); }
   std::vector<std::string> defined_names(const std::string& kind) const;
   // What describes a process: its lock, socket and last status.
   Path process_file(const std::string& group, const std::string& kind) const;

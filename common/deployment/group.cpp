@@ -8,9 +8,9 @@ namespace cairn {
 
 BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
 BOOST_DESCRIBE_STRUCT(Group, (), (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table))
-BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id))
+BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id, type))
 BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
-BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables))
+BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables, follows_schema, schema_refusal, schema_stamp))
 
 std::string parse_group_name(std::string_view written) {
   std::string name = lower(std::string(written));
@@ -77,6 +77,7 @@ void save_registration(const Deployment& deployment, const std::string& extract,
 }
 
 void erase_registration(const Deployment& deployment, const std::string& extract) {
+  remove(deployment.schema_file(extract));
   remove(deployment.definition_file(extract, "registration"));
 }
 

@@ -49,6 +49,7 @@ void erase_group(const Deployment& deployment, const std::string& name);
 struct CapturedColumn {
   std::string name;
   std::int64_t id = 0;  // the source's; a column that is dropped and added again gets another
+  ColumnType type;
 };
 
 // A table as it was when its capture began.
@@ -65,6 +66,9 @@ struct Registration {
   std::string slot;
   std::optional<Csn> csn;  // where the slot began; absent until it has been created
   std::vector<CapturedTable> tables;
+  bool follows_schema = false;
+  std::string schema_refusal;     // why not, although the parameters ask for it
+  std::int64_t schema_stamp = 0;  // the source's, when the schema was first described
 };
 
 std::optional<Registration> find_registration(const Deployment& deployment, const std::string& extract);

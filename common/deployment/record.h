@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "common/bytes.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/table.h"
@@ -22,6 +23,7 @@ namespace cairn {
 inline constexpr int kRecordVersion = 1;
 
 BOOST_DESCRIBE_STRUCT(TableName, (), (schema, table))
+BOOST_DESCRIBE_STRUCT(ColumnType, (), (name, modifier, kind))
 
 // Stored messages may quote a path or a server's words that are not UTF-8.
 inline boost::json::value parse_json(std::string_view text) {
@@ -54,6 +56,27 @@ boost::json::value to_json(const T& value) {
   }
 }
 
+// The same without the fields that have their default.
+template <class T>
+boost::json::value to_sparse_json(const T& value) {
+  if constexpr (boost::describe::has_describe_members<T>::value) {
+    boost::json::object object;
+    static const T usual{};
+    boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
+      if (!(value.*field.pointer == usual.*field.pointer)) object[field.name] = to_sparse_json(value.*field.pointer);
+    });
+    return object;
+  } else if constexpr (requires { value.has_value(); }) {
+    return to_sparse_json(*value);
+  } else if constexpr (requires { value.emplace_back(); }) {
+    boost::json::array items;
+    for (const auto& item : value) items.push_back(to_sparse_json(item));
+    return items;
+  } else {
+    return to_json(value);
+  }
+}
+
 template <class T>
 void from_json(const boost::json::value& json, T& value) {
   if constexpr (boost::describe::has_describe_enumerators<T>::value) {
@@ -73,8 +96,20 @@ void from_json(const boost::json::value& json, T& value) {
     for (const auto& item : json.as_array()) from_json(item, value.emplace_back());
   } else {
     boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
-      if (const auto* member = json.as_object().if_contains(field.name)) from_json(*member, value.*field.pointer);
+      const auto* member = json.as_object().if_contains(field.name);
+      if (member != nullptr && !member->is_null()) from_json(*member, value.*field.pointer);
     });
+  }
+}
+
+template <class Struct>
+Struct parse_struct(std::string_view text) {
+  try {
+    Struct value;
+    from_json(parse_json(text), value);
+    return value;
+  } catch (const std::exception& problem) {
+    throw Malformed(problem.what());
   }
 }
 

@@ -94,6 +94,19 @@ std::string substitute(std::string_view glob, std::string_view whole) {
   return name;
 }
 
+std::string like_form(std::string_view glob) {
+  std::string like;
+  for (std::size_t i = 0; i < glob.size(); ++i) {
+    if (glob[i] == '*' || glob[i] == '?') {
+      like += glob[i] == '*' ? '%' : '_';
+      continue;
+    }
+    const char c = glob[is_escape(glob, i) ? ++i : i];
+    like += contains(std::string_view("%_\\"), c) ? std::string{'\\', c} : std::string{c};
+  }
+  return like;
+}
+
 std::string written_form(std::string_view glob) {
   return glob.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_*?") == npos ? std::string(glob)
                                                                                    : enclose(glob, '"');
@@ -128,6 +141,10 @@ bool NamePattern::matches(const TableDef& table) const {
          std::ranges::any_of(table.parents, [&](const TableName& parent) { return matches(parent); });
 }
 
+bool NamePattern::matches_schema(std::string_view schema) const { return glob_matches(schema_, schema); }
+
+TableName NamePattern::for_like() const { return {like_form(schema_), like_form(table_)}; }
+
 bool NamePattern::has_wildcard() const { return is_wild(schema_) || is_wild(table_); }
 
 TableName NamePattern::resolve(const TableName& source) const {
@@ -157,6 +174,11 @@ TableName parse_table_name(std::string_view written) {
 
 bool TableSelection::excludes(const TableDef& table) const {
   return std::ranges::any_of(excluded, [&](const NamePattern& pattern) { return pattern.matches(table); });
+}
+
+bool TableSelection::reaches_schema(const std::string& schema) const {
+  return !excludes({.name = {schema, ""}}) &&
+         std::ranges::any_of(included, [&](const NamePattern& pattern) { return pattern.matches_schema(schema); });
 }
 
 bool TableSelection::contains(const TableDef& table) const {

@@ -24,7 +24,10 @@ class NamePattern {
   bool matches(const TableName& name) const;
   // True also for a partition of a matching table.
   bool matches(const TableDef& table) const;
+  bool matches_schema(std::string_view schema) const;
   bool has_wildcard() const;
+  // Both parts as patterns for SQL's LIKE.
+  TableName for_like() const;
   // As a TARGET: "*" stands for the whole of the source's schema or table name.
   TableName resolve(const TableName& source) const;
   // Whether every source table that `sources` matches resolves to a name of its own.
@@ -51,6 +54,8 @@ struct TableSelection {
 
   bool excludes(const TableDef& table) const;
   bool contains(const TableDef& table) const;
+  // Whether it could contain a table of this schema.
+  bool reaches_schema(const std::string& schema) const;
 };
 
 }  // namespace cairn

@@ -75,6 +75,17 @@ void parse_batch_rows(Statement& statement, Parameters& parameters) {
   parameters.batch_rows = statement.number("GROUPTRANSOPS", 1, 1'000'000);
 }
 
+void parse_ddl(Statement& statement, Parameters& parameters) {
+  parameters.ddl = true;
+  if (statement.done()) return;
+  statement.expect("INCLUDE");
+  if (!statement.done()) statement.expect("MAPPED");
+}
+
+void parse_ddl_owner(Statement& statement, Parameters& parameters) {
+  parameters.ddl_owner = statement.parsed("the role", parse_identifier);
+}
+
 constexpr auto kExtract = GroupKind::extract;
 constexpr auto kReplicat = GroupKind::replicat;
 
@@ -91,6 +102,11 @@ constexpr Parameter kParameters[] = {
      "Captures matching tables and their partitions. KEYCOLS sets the key for a MAP that gives none.", kExtract,
      parse_table_statement},
     {"TABLEEXCLUDE", "schema.table", "Leaves matching tables out of the trail.", kExtract, parse_exclusion},
+    {"DDL", "[INCLUDE [MAPPED]]",
+     "Extract captures the schema changes of its tables. Replicat applies those of its own in any case.", std::nullopt,
+     parse_ddl},
+    {"DDLOWNER", "role", "Gives what schema changes create to this role, without the source's grants.", kReplicat,
+     parse_ddl_owner},
     {"PURGEOLDEXTRACTS", "[MINKEEPHOURS n] [MINKEEPDAYS n] [MINKEEPFILES n]",
      "Keeps segments that every Replicat has passed. By default they are deleted at once.", kExtract, parse_retention},
     {"MAP", "schema.table, TARGET schema.table [, KEYCOLS (column, ...)];",

@@ -40,6 +40,8 @@ struct Parameters {
   std::vector<TableStatement> statements;
   TableSelection tables;
   bool truncates = true;  // for the MAP statements that follow
+  bool ddl = false;       // Extract captures schema changes
+  std::optional<std::string> ddl_owner;
   Retention retention;
   unsigned workers = 4;
   unsigned batch_rows = 20'000;

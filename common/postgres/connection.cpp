@@ -16,7 +16,7 @@ namespace {
 constexpr int kOldestVersion = 150000;
 
 constexpr std::string_view kSessionSettings =
-    "set search_path = pg_catalog; set datestyle = 'ISO, YMD'; set intervalstyle = postgres;"
+    "set search_path = pg_catalog, pg_temp; set datestyle = 'ISO, YMD'; set intervalstyle = postgres;"
     "set extra_float_digits = 3; set timezone = 'UTC'; set bytea_output = hex; set lc_monetary = 'C';"
     "set xmloption = content; set array_nulls = on; set standard_conforming_strings = on;"
     "set quote_all_identifiers = off; set row_security = off; set jit = off; set client_min_messages = warning;"

@@ -71,6 +71,20 @@ void make_room_for(Connection& connection, const TableName& table, std::string_v
   connection.execute("create schema " + identifier(table.schema));
 }
 
+std::string emptying_sql(Connection& connection, const std::vector<TableName>& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const TableName& table : tables) names.push_back(identifier(table));
+  const auto found = connection.execute(fmt::format(R"(
+      with listed as (select oid, case relkind when 'p' then '' else 'only ' end || oid::regclass as name from pg_class
+                      where oid = any ({}::regclass[]::oid[]))
+      select case when exists (select from pg_constraint where contype = 'f' and confrelid in (select oid from listed)
+                               and conrelid not in (select oid from listed))
+        then 'delete from ' || string_agg(name, '; delete from ') else 'truncate ' || string_agg(name, ', ') end from listed)",
+                                                    text_array(names)));
+  return found.front().text(0);
+}
+
 bool table_exists(Connection& connection, const TableName& table) {
   return !connection
               .query("select from pg_tables where schemaname = $1 and tablename = $2", {table.schema, table.table})

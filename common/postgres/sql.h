@@ -36,6 +36,8 @@ std::string instance_of(Connection& connection);
 std::optional<Error> lack_of_room(Connection& connection, const TableName& table, std::string_view side);
 // Creates the table's schema unless it exists. Throws, with the fix, if this login may not create the table.
 void make_room_for(Connection& connection, const TableName& table, std::string_view side);
+// A foreign key from a table outside the list blocks TRUNCATE even in replica mode, but not DELETE.
+std::string emptying_sql(Connection& connection, const std::vector<TableName>& tables);
 bool table_exists(Connection& connection, const TableName& table);
 // Drops one of Cairn's own tables once it has no rows, and schema "cairn" once it has no objects.
 void drop_if_empty(Connection& connection, const TableName& table);

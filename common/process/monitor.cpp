@@ -1,11 +1,22 @@
 #include "common/process/monitor.h"
 
+#include "common/log.h"
+
 namespace cairn {
 
 void Monitor::report_connected() {
   update([](ProcessStatus& status) {
     status.connected = true;
     status.problem.reset();
+  });
+}
+
+void Monitor::note(const std::string& text) {
+  constexpr std::size_t kKept = 10;
+  log::warning("{}", text);
+  update([&](ProcessStatus& status) {
+    status.notes.push_back(text);
+    if (status.notes.size() > kKept) status.notes.erase(status.notes.begin());
   });
 }
 

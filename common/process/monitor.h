@@ -19,6 +19,8 @@ class Monitor {
   }
 
   void report_connected();
+  // Also goes to the report.
+  void note(const std::string& text);
   // The counts stay at this address. Change them inside update() only.
   OperationCounts& counts_for(const TableName& source, const TableName& target);
   ProcessStatus snapshot(bool with_tables = false);

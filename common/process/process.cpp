@@ -54,7 +54,8 @@ int Process::run(void (*body)(Process&)) {
               .pid = ::getpid(),
               .started = now(),
               .last = earlier.last,
-              .checkpointed = earlier.checkpointed};
+              .checkpointed = earlier.checkpointed,
+              .notes = earlier.notes};
   });
   save_status(deployment_, group_.name, monitor_.snapshot());
   log::info("{} started as process {} (Cairn {})", group_.title(), ::getpid(), CAIRN_VERSION);

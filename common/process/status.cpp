@@ -13,8 +13,8 @@ BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
 BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
 BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
                       (state, pid, started, updated, connected, problem, last, durable_transaction, checkpointed,
-                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables, load,
-                       load_problem))
+                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables,
+                       index_builds, notes, load, load_problem))
 
 std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
 

@@ -80,6 +80,8 @@ struct ProcessStatus {
   std::uint64_t fallbacks = 0;      // Replicat: batches replayed in source order
   std::vector<TableCounts> tables;  // only on request
 
+  std::uint64_t index_builds = 0;       // Replicat: those that are under way or waiting
+  std::vector<std::string> notes;       // Replicat: the latest about schema changes that it did not carry as they were
   std::optional<LoadProgress> load;     // Replicat: of the load that it is applying
   std::optional<Problem> load_problem;  // Extract: why a load is not being sent
 };

@@ -8,6 +8,7 @@
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "extract/postgres/publications.h"
 
 namespace cairn::extract {
 namespace {
@@ -74,7 +75,7 @@ class Backlog {
     return fmt::format(
         "copy (select data from pg_logical_slot_peek_binary_changes('{}', '{}', null, 'proto_version', '2',"
         " 'streaming', 'on', 'binary', '{}', 'publication_names', '{}')) to stdout (format binary)",
-        slot, format_csn(end), session_.binary, session_.job.slot);
+        slot, format_csn(end), session_.binary, fmt::join(publications_of(session_.job.slot), ","));
   }
 
   // Returns a connection that is about to send the piece, or nothing if the source has no slot or connection to spare.

@@ -128,9 +128,10 @@ std::optional<CatalogType> read_type(postgres::Connection& connection, std::uint
 }
 
 std::vector<TableId> published_tables(postgres::Connection& connection, const std::string& publication) {
-  return table_ids(connection.execute(
-      "select prrelid from pg_publication_rel join pg_publication p on p.oid = prpubid where pubname = " +
-      postgres::literal(publication)));
+  return table_ids(
+      connection.execute("select prrelid from pg_publication_rel join pg_publication p on p.oid = prpubid where "
+                         "split_part(pubname, '+', 1) = " +
+                         postgres::literal(publication)));
 }
 
 std::optional<Error> synchronous_standby_danger(postgres::Connection& connection) {

@@ -6,6 +6,7 @@
 #include "common/postgres/keys.h"
 #include "common/postgres/snapshot.h"
 #include "common/postgres/sql.h"
+
 #include "extract/postgres/engine.h"
 #include "extract/postgres/pgoutput.h"
 

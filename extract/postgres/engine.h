@@ -1,4 +1,4 @@
-// PostgreSQL as a source. An Extract's slot and publication share one name.
+// PostgreSQL as a source. An Extract's slot and main publication share one name.
 #pragma once
 
 #include "extract/source.h"

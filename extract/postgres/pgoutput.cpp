@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/postgres/types.h"
+#include "extract/postgres/ddl/triggers.h"
 
 namespace cairn::extract {
 namespace {
@@ -74,7 +75,7 @@ void PgoutputDecoder::decode(std::string_view message) {
       const Csn commit_start = take_lsn(in);
       return begin(commit_start, take_time(in));
     }
-    case 'C': in.take(1 + 8); return capture_.commit(take_lsn(in));
+    case 'C': in.take(1 + 8); return commit(take_lsn(in));
     case 'S': return spool_.open_block(in.fixed<std::uint32_t>());
     case 'A': {
       const auto transaction = in.fixed<std::uint32_t>();
@@ -87,6 +88,8 @@ void PgoutputDecoder::decode(std::string_view message) {
 
 void PgoutputDecoder::forget_unfinished() {
   spool_.clear();
+  if (surroundings_.ddl_log != nullptr) surroundings_.ddl_log->schema().roll_back();
+  ++schema_version_;
   capture_.disconnected();
 }
 
@@ -113,6 +116,11 @@ void PgoutputDecoder::commit_streamed(ByteReader in) {
       surroundings_.keep_alive();
     }
   });
+  commit(csn);
+}
+
+void PgoutputDecoder::commit(Csn csn) {
+  if (surroundings_.ddl_log != nullptr) surroundings_.ddl_log->schema().commit(csn);
   capture_.commit(csn);
 }
 
@@ -149,6 +157,11 @@ void PgoutputDecoder::decode_relation(ByteReader in) {
     if (!has_binary_form(column.type)) throw NeedsTextStream{};
     column.encoding = binary_encoding(column.type);
   }
+  if (table.name == kDdlLog) ddl_log_id_ = table.id;
+  if (surroundings_.ddl_log != nullptr || table.id == ddl_log_id_) {
+    relations_[oid] = {std::move(table)};
+    return;
+  }
   // A new column may have an expression, and one that had may have lost it.
   const auto in_doubt = [&](const Column& column) {
     const auto& known = generated_[table.id];
@@ -159,7 +172,7 @@ void PgoutputDecoder::decode_relation(ByteReader in) {
   }
   table.parents = parents_[table.id];
   for (Column& column : table.columns) column.generated = generated_[table.id][column.name];
-  relations_[oid] = table;
+  relations_[oid] = {table};
   capture_.define(std::move(table));
 }
 
@@ -186,6 +199,7 @@ void PgoutputDecoder::decode_change(char tag, ByteReader in) {
   char part = in.byte();
   if (part == 'K' || part == 'O') {
     take_tuple(in, table, part == 'K', before_);
+    if (tag == 'D' && table.id == ddl_log_id_) return;
     if (tag == 'D') return capture_.change(table.id, {Operation::remove, before_, {}});
     part = in.byte();
   }
@@ -194,6 +208,11 @@ void PgoutputDecoder::decode_change(char tag, ByteReader in) {
     reuse_buffer(merged_, 0);
     put_merged(merged_, before_, after_);
     after_.swap(merged_);
+  }
+  if (table.id == ddl_log_id_) {
+    ++schema_version_;
+    if (surroundings_.ddl_log != nullptr && tag == 'I') surroundings_.ddl_log->take(after_);
+    return;
   }
   capture_.change(table.id, {tag == 'I' ? Operation::insert : Operation::update, before_, after_});
 }
@@ -204,13 +223,19 @@ void PgoutputDecoder::decode_truncate(ByteReader in) {
   in.byte();  // CASCADE is in the list of tables, and RESTART IDENTITY concerns sequences
   std::vector<TableId> tables;
   for (; count > 0; --count) tables.push_back(relation(in.fixed<std::uint32_t>()).id);
+  std::erase(tables, ddl_log_id_);
   capture_.truncate(tables);
 }
 
-const TableDef& PgoutputDecoder::relation(std::uint32_t oid) const {
+const TableDef& PgoutputDecoder::relation(std::uint32_t oid) {
   const auto found = relations_.find(oid);
   if (found == relations_.end()) throw Malformed("a change names a table that was not described");
-  return found->second;
+  Relation& known = found->second;
+  if (surroundings_.ddl_log != nullptr && std::exchange(known.defined_at, schema_version_) != schema_version_ &&
+      known.def.id != ddl_log_id_) {
+    surroundings_.ddl_log->define(known.def);
+  }
+  return known.def;
 }
 
 }  // namespace cairn::extract

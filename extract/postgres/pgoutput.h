@@ -7,6 +7,7 @@
 
 #include "extract/capture.h"
 #include "extract/postgres/catalog.h"
+#include "extract/postgres/ddl/ddl_log.h"
 #include "extract/spool.h"
 
 namespace cairn::extract {
@@ -27,6 +28,7 @@ class PgoutputDecoder {
     std::function<std::optional<CatalogType>(std::uint32_t)> look_up_type;
     std::function<void()> keep_alive;  // for when the stream is not being read
     bool binary = false;
+    DdlLog* ddl_log = nullptr;  // if schema changes are captured
   };
 
   PgoutputDecoder(Capture& capture, Spool& spool, Surroundings surroundings);
@@ -45,7 +47,13 @@ class PgoutputDecoder {
   void decode_truncate(ByteReader in);
   void begin(Csn commit_start, Timestamp time);
   void commit_streamed(ByteReader in);
-  const TableDef& relation(std::uint32_t oid) const;
+  void commit(Csn csn);
+  const TableDef& relation(std::uint32_t oid);
+
+  struct Relation {
+    TableDef def;
+    std::uint64_t defined_at = 0;
+  };
 
   Capture& capture_;
   Spool& spool_;
@@ -55,7 +63,10 @@ class PgoutputDecoder {
   boost::unordered_flat_map<TableId, std::map<std::string, bool>> generated_;  // Relation messages do not say
   boost::unordered_flat_map<std::uint32_t, CatalogType> types_;
   boost::unordered_flat_map<std::uint32_t, TableName> announced_types_;
-  boost::unordered_flat_map<std::uint32_t, TableDef> relations_;
+  boost::unordered_flat_map<std::uint32_t, Relation> relations_;
+  // The stream does not describe a table again for every change that concerns it, such as to its parent's name.
+  std::uint64_t schema_version_ = 1;
+  TableId ddl_log_id_{};
 
   bool repeated_ = false;  // the current transaction is in the trail already
   std::string before_;

@@ -14,7 +14,7 @@ constexpr auto kListInterval = std::chrono::seconds(60);
 
 void SequenceWatch::look_if_due() {
   const auto began = SteadyClock::now();
-  if (capture_.passed_load_step()) {
+  if (capture_.may_have_new_sequences()) {
     captured_.clear();
     due_ = list_due_ = began;
   }

@@ -7,7 +7,10 @@
 #include "common/log.h"
 #include "common/postgres/sql.h"
 #include "common/text.h"
+#include "extract/postgres/ddl/known_schema.h"
+#include "extract/postgres/ddl/triggers.h"
 #include "extract/postgres/engine.h"
+#include "extract/postgres/publications.h"
 #include "extract/postgres/trandata.h"
 
 namespace cairn::extract {
@@ -102,13 +105,37 @@ class PostgresSetup : public SourceSetup {
   }
 
   // Decoding sees the catalog as it was, so the publication must be older than the slot.
-  Csn create_slot(const std::string& slot, std::span<const TableId> tables) override {
+  void prepare_slot(const std::string& slot, std::span<const TableId> tables) override {
     if (lacks_decoding_fixes(connection_.server_version())) log::warning("{}", kLacksDecodingFixes);
     // From 18, an identity with an unpublished generated column makes the application's UPDATE fail.
     const bool generated = connection_.server_version() >= 180000;
-    connection_.execute("create publication " + identifier(slot) +
-                        (generated ? " with (publish_generated_columns = stored)" : ""));
+    for (const std::string& publication : publications_of(slot)) {
+      connection_.execute("create publication " + identifier(publication) +
+                          (generated ? " with (publish_generated_columns = stored)" : ""));
+    }
     add_tables(slot, tables);
+  }
+
+  std::optional<std::string> follow_schema(const std::string& slot, const TableSelection& tables) override {
+    return extract::follow_schema(connection_, slot, tables);
+  }
+  void stop_following_schema(const std::string& slot) override { extract::stop_following_schema(connection_, slot); }
+  std::int64_t schema_stamp() override { return extract::schema_stamp(connection_); }
+
+  std::string describe_schema() override {
+    for (int attempt = 1;; ++attempt) {
+      try {
+        const postgres::Transaction transaction(
+            connection_, "begin isolation level repeatable read read only; set local enable_seqscan = off");
+        return KnownSchema::encode_baseline(postgres::describe_all(connection_));
+      } catch (const postgres::ServerError& error) {
+        // "cache lookup failed", for an object that is dropped meanwhile.
+        if (error.sqlstate != "XX000" || attempt == 10) throw;
+      }
+    }
+  }
+
+  Csn create_slot(const std::string& slot) override {
     try {
       postgres::Transaction transaction(
           connection_, fmt::format("begin; set local statement_timeout = '{}s'", kSlotPatienceSeconds));
@@ -162,7 +189,10 @@ class PostgresSetup : public SourceSetup {
         std::this_thread::sleep_for(25ms);
       }
     }
-    run_politely(connection_, "drop publication if exists " + identifier(slot), "drop the publication");
+    for (const std::string& publication : publications_of(slot)) {
+      run_politely(connection_, "drop publication if exists " + identifier(publication), "drop the publication");
+    }
+    stop_following_schema(slot);
     const IdentityLock lock(connection_);
     restore_tables(connection_);
   }

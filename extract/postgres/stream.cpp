@@ -6,11 +6,14 @@
 #include "common/log.h"
 #include "common/postgres/sql.h"
 #include "common/postgres/types.h"
+#include "common/text.h"
 #include "common/wakeup.h"
 #include "extract/postgres/backlog.h"
 #include "extract/postgres/continuity.h"
+#include "extract/postgres/ddl/triggers.h"
 #include "extract/postgres/engine.h"
 #include "extract/postgres/pgoutput.h"
+#include "extract/postgres/publications.h"
 #include "extract/postgres/sequence_watch.h"
 
 namespace cairn::extract {
@@ -57,8 +60,10 @@ class Stream {
     const auto followed = capture_.trail_source();
     const Csn resume = followed ? capture_.csn() : job_.start;
     const auto server = check_continuity(connection_, job_.slot, followed, resume);
-    const auto publication = "select from pg_publication where pubname = " + postgres::literal(job_.slot);
-    if (connection_.execute(publication).empty()) throw publication_lost(job_.slot);
+    const auto lost =
+        connection_.execute(fmt::format("select unnest({}) except select pubname from pg_publication order by 1",
+                                        postgres::text_array(publications_of(job_.slot))));
+    if (!lost.empty()) throw publication_lost(lost.front().text(0));
 
     if (const auto danger = synchronous_standby_danger(connection_))
       log::warning("{}. {}", danger->what(), danger->hint);
@@ -68,6 +73,10 @@ class Stream {
                 return std::ranges::all_of(table.table.def.columns, has_binary_form, &Column::type);
               });
 
+    if (job_.schema_file) {
+      ddl_log_.emplace(capture_, *job_.schema_file, resume);
+      update_patterns(catalog(), job_.slot, capture_.selection());
+    }
     capture_.connected(server, resume);
     sequences_.look_if_due();
     return {capture_,
@@ -77,14 +86,15 @@ class Stream {
              .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
              .keep_alive = [this] { keep_up(); },
 
-             .binary = binary_}};
+             .binary = binary_,
+             .ddl_log = ddl_log_ ? &*ddl_log_ : nullptr}};
   }
 
   void start_streaming() {
     connection_.execute(
         fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', "
-                    "publication_names '{0}')",
-                    job_.slot, format_csn(capture_.csn()), binary_));
+                    "publication_names '{3}')",
+                    job_.slot, format_csn(capture_.csn()), binary_, fmt::join(publications_of(job_.slot), ",")));
     streaming_ = true;
   }
 
@@ -177,6 +187,7 @@ class Stream {
   Connection connection_;
   std::optional<Connection> catalog_;
   Spool spool_;
+  std::optional<DdlLog> ddl_log_;
   Wakeup& wakeup_ = capture_.wakeup();
   SequenceWatch sequences_{job_, capture_};
   bool binary_ = false;

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/postgres/sql.h"
 #include "common/text.h"
+#include "extract/postgres/ddl/triggers.h"
 
 namespace cairn::extract {
 namespace {
@@ -25,7 +26,7 @@ std::string identity_clause(char identity, const std::string& index) {
 // The first lock blocks no reads or writes, and waiting for it makes autovacuum give way. The second blocks all.
 std::string set_identity(const TableName& table, const std::string& clause) {
   return fmt::format(
-      "lock table only {0} in share update exclusive mode; set local lock_timeout = '100ms';"
+      "set local cairn.own = on; lock table only {0} in share update exclusive mode; set local lock_timeout = '100ms';"
       "alter table only {0} replica identity {1};",
       identifier(table), clause);
 }
@@ -65,22 +66,6 @@ void refuse_partly_published(postgres::Connection& connection, std::span<const C
   }
 }
 
-void ensure_trandata_table(postgres::Connection& connection) {
-  postgres::Transaction transaction(connection);
-  postgres::lock_cairn_schema(connection);
-  if (!postgres::table_exists(connection, kTrandataTable)) {
-    postgres::make_room_for(connection, kTrandataTable, "source");
-    connection.execute(R"(
-        create table cairn.trandata (
-          relation regclass primary key,
-          format_version int not null default 1,
-          requested boolean not null,
-          original_identity "char" not null,
-          original_index name not null))");
-  }
-  transaction.commit();
-}
-
 bool trandata_readable(postgres::Connection& connection) {
   return !connection
               .execute(R"(select from pg_class c join pg_namespace n on n.oid = relnamespace
@@ -90,6 +75,18 @@ bool trandata_readable(postgres::Connection& connection) {
 }
 
 }  // namespace
+
+void create_trandata_table(postgres::Connection& connection) {
+  if (postgres::table_exists(connection, kTrandataTable)) return;
+  postgres::make_room_for(connection, kTrandataTable, "source");
+  connection.execute(R"(
+      create table cairn.trandata (
+        relation regclass primary key,
+        format_version int not null default 1,
+        requested boolean not null,
+        original_identity "char" not null,
+        original_index name not null))");
+}
 
 IdentityLock::IdentityLock(postgres::Connection& connection) : connection_(connection) {
   connection_.execute("select pg_advisory_lock(hashtextextended('cairn.trandata', 0))");
@@ -145,7 +142,12 @@ void prepare_tables(postgres::Connection& connection, std::span<const CatalogTab
       planned.emplace_back(&table, changes ? *choose_identity(table, purpose) : "");
     }
   }
-  if (!planned.empty()) ensure_trandata_table(connection);
+  if (!planned.empty()) {
+    postgres::Transaction transaction(connection);
+    postgres::lock_cairn_schema(connection);
+    create_trandata_table(connection);
+    transaction.commit();
+  }
   for (const auto& [table, clause] : planned) {
     const TableDef& def = table->table.def;
     const std::string remember = fmt::format(
@@ -201,7 +203,7 @@ void restore_tables(postgres::Connection& connection) {
   }
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
-  postgres::drop_if_empty(connection, kTrandataTable);
+  if (!postgres::table_exists(connection, kDdlLog)) postgres::drop_if_empty(connection, kTrandataTable);
   transaction.commit();
 }
 

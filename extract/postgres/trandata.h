@@ -30,6 +30,8 @@ std::vector<Error> preparation_obstacles(postgres::Connection& connection, std::
                                          Trandata purpose);
 // Changes nothing unless this login may change every table.
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose);
+// Inside a transaction that has the lock on Cairn's schema.
+void create_trandata_table(postgres::Connection& connection);
 void withdraw_requests(postgres::Connection& connection, std::span<const TableId> tables);
 std::vector<TableId> requested_tables(postgres::Connection& connection);
 // Restores the tables that are neither published nor requested.

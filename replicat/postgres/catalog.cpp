@@ -18,7 +18,8 @@ constexpr std::string_view kTable = R"(
          has_schema_privilege(relnamespace, 'usage') and has_table_privilege(c.oid, 'select')
            and has_table_privilege(c.oid, 'insert') and has_table_privilege(c.oid, 'update')
            and has_table_privilege(c.oid, 'delete'),
-         row_security_active(c.oid), relispartition
+         row_security_active(c.oid), relispartition,
+       (select rolname from pg_roles where oid = relowner and not rolsuper and rolname <> current_user)
   from pg_class c, lateral (
     select case when relkind = 'p' then array(select relid::oid from pg_partition_tree(c.oid)) else array[c.oid] end) f (family)
   where relnamespace = (select oid from pg_namespace where nspname = $1) and relname = $2 and relkind in ('r', 'p'))";
@@ -30,7 +31,7 @@ constexpr std::string_view kParents = R"(
 // An extension's equality is not on the pinned search path, where a cast could stand in for it unnoticed.
 constexpr std::string_view kColumns = R"(
   select attnum, attname, base_schema, base_name, base_modifier, base_is_enum, not attnotnull, attgenerated <> '',
-         attidentity = 'a', format_type(atttypid, atttypmod), format_type(base_oid, -1), atttypid <> base_oid,
+         attidentity = 'a', format_type(base_oid, base_modifier), format_type(base_oid, -1), atttypid <> base_oid,
          base_is_array,
          case when base_schema <> 'pg_catalog' then (
            select format('operator(%s.%s)', oprnamespace::regnamespace, oprname)
@@ -67,6 +68,22 @@ select attname, nspname, relname from (
     where adrelid = $1::oid and refobjid <> adrelid and pg_get_expr(adbin, adrelid) like 'nextval(%') u
   join pg_class s on s.oid = objid join pg_namespace n on n.oid = relnamespace where relkind = 'S')";
 
+// Whether writing a row calls a function that a user wrote, or one with effects. It may err towards yes.
+constexpr std::string_view kRunsCode = R"(
+with family (oid) as (select relid::oid from pg_partition_tree($1::oid) union select relid::oid from pg_partition_ancestors($1::oid) union select $1::oid),
+direct (tree) as (
+  select conbin::text from pg_constraint where conrelid in (select oid from family)
+  union all select adbin::text from pg_attrdef join pg_attribute on attrelid = adrelid and attnum = adnum
+    where adrelid in (select oid from family) and attgenerated <> ''
+  union all select concat(indexprs, indpred) from pg_index where indrelid in (select oid from family)
+  union all select partexprs::text from pg_partitioned_table where partrelid in (select oid from family)),
+trees (tree) as (
+  select tree from direct
+  union all select conbin::text from pg_constraint where contypid > 0 and (exists (select from direct where tree like '%COERCETODOMAIN%')
+    or exists (select from pg_attribute join pg_type y on y.oid = atttypid where attrelid = $1::oid and atttypid >= 16384 and typtype <> 'e')))
+select from trees, regexp_matches(tree, ':(?:op)?funcid (\d+)', 'g') called, pg_proc p
+where p.oid = called[1]::oid and (provolatile = 'v' or proname ~ '_to_xml' or p.oid >= 16384 and prolang > 13) limit 1)";
+
 // Where a type rounds on input, the decimals that it keeps.
 std::optional<int> decimals_kept(const ColumnType& type) {
   constexpr int kAll = 1 << 20;
@@ -78,8 +95,6 @@ std::optional<int> decimals_kept(const ColumnType& type) {
   return std::nullopt;
 }
 
-std::string_view unqualified(std::string_view type) { return type.substr(std::min(type.rfind('.'), type.size())); }
-
 }  // namespace
 
 bool converts_exactly(const ColumnType& from, const ColumnType& to) {
@@ -88,8 +103,8 @@ bool converts_exactly(const ColumnType& from, const ColumnType& to) {
     if (from.name == "interval" || from.name == "_interval") return to.modifier < 0 || to.modifier == from.modifier;
     return decimals_kept(to) >= decimals_kept(from);
   }
-  // The same user's type in another schema.
-  if (!unqualified(from.name).empty() && unqualified(from.name) == unqualified(to.name)) return true;
+  // Users' types go by text, and can be renamed.
+  if (contains(from.name, '.') && contains(to.name, '.')) return true;
   switch (to.kind) {
     case TypeKind::text: return to.name != "bpchar";  // which pads
     case TypeKind::integer: return from.kind == TypeKind::integer || from.kind == TypeKind::decimal;
@@ -103,17 +118,25 @@ bool converts_exactly(const ColumnType& from, const ColumnType& to) {
   }
 }
 
-TargetCatalog::TargetCatalog(postgres::Connection& connection) : connection_(connection) {
+PostgresCatalog::PostgresCatalog(postgres::Connection& connection) : connection_(connection) {
   connection_.execute("set plan_cache_mode = force_generic_plan; set enable_seqscan = off");
   connection_.prepare("table", std::string(kTable));
   connection_.prepare("parents", std::string(kParents));
   connection_.prepare("columns", fmt::format(kColumns, postgres::kBaseTypeSql));
   connection_.prepare("indexes", std::string(kIndexes));
   connection_.prepare("sequence", std::string(kSequence));
+  connection_.prepare("runs_code", std::string(kRunsCode));
   connection_.prepare("counters", std::string(kCounters));
 }
 
-std::shared_ptr<const PostgresTable> TargetCatalog::describe(const TableName& name) {
+std::string PostgresCatalog::declaration(const ColumnType& type) {
+  const auto found = connection_.query(
+      "select format_type(oid, $2) from pg_type where typname = $1 and typnamespace = 'pg_catalog'::regnamespace",
+      {type.name, std::to_string(type.modifier)});
+  return found.empty() ? type.name : found.front().text(0);
+}
+
+std::shared_ptr<const TargetTable> PostgresCatalog::describe(const TableName& name) {
   const auto found = connection_.query_prepared("table", {name.schema, name.table});
   if (found.empty()) return nullptr;
   const auto head = found.front();
@@ -125,6 +148,7 @@ std::shared_ptr<const PostgresTable> TargetCatalog::describe(const TableName& na
   table->observed = head.flag(2);
   table->writable = head.flag(3);
   table->hides_rows = head.flag(4);
+  if (!head.null(6) && !connection_.query_prepared("runs_code", oid).empty()) table->run_as = head.text(6);
   if (head.flag(5)) {
     for (const auto row : connection_.query_prepared("parents", oid))
       table->parents.push_back({row.text(0), row.text(1)});
@@ -154,14 +178,14 @@ std::shared_ptr<const PostgresTable> TargetCatalog::describe(const TableName& na
   return table;
 }
 
-std::shared_ptr<const TargetSequence> TargetCatalog::describe_sequence(const TableName& name) {
+std::shared_ptr<const TargetSequence> PostgresCatalog::describe_sequence(const TableName& name) {
   const auto found = connection_.query_prepared("sequence", {name.schema, name.table});
   if (found.empty()) return nullptr;
   const auto row = found.front();
   return std::make_shared<TargetSequence>(TargetSequence{name, row.flag(0), row.number(1), row.number(2)});
 }
 
-void TargetCatalog::check_route(const Route& route) const {
+void PostgresCatalog::check_route(const Route& route) {
   const PostgresTable& table = postgres_table(route);
   const std::string name = table.name.text();
   const std::string role = display_name(connection_.user());
@@ -177,14 +201,20 @@ void TargetCatalog::check_route(const Route& route) const {
   }
   for (std::size_t i = 0; i < route.columns.size(); ++i) {
     const Column& from = route.source->columns[i];
-    if (route.target_column(i).generated || converts_exactly(from.type, route.target_column(i).type)) continue;
-    const auto decimals = from.type.modifier < 0 ? std::nullopt : decimals_kept(from.type);
-    throw Error(
-        kTableMismatch,
-        fmt::format("column {} of {} on the target would alter the source's values", display_name(from.name), name),
-        fmt::format("It is {} there, and {}{} on the source.", table.details[route.columns[i]].declared_type,
-                    from.type.name, decimals ? fmt::format(" with {} decimals", *decimals) : ""),
-        "Give the target's column the source's type, then start Replicat again.");
+    const ColumnType& to = route.target_column(i).type;
+    if (route.target_column(i).generated || (from.retyped ? from.type == to : converts_exactly(from.type, to)))
+      continue;
+    const std::string column = display_name(from.name);
+    const std::string type = declaration(from.type);
+    throw Error(kTableMismatch,
+                from.retyped
+                    ? fmt::format("column {} of {} has got another type on the source", column, name)
+                    : fmt::format("column {} of {} on the target would alter the source's values", column, name),
+                fmt::format("It is {} on the target, and {} on the source.",
+                            table.details[route.columns[i]].declared_type, type),
+                fmt::format("Run this on the target, with any USING that the source had, then start Replicat again: "
+                            "ALTER TABLE {} ALTER COLUMN {} TYPE {};",
+                            name, column, type));
   }
 }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "common/postgres/connection.h"
-#include "replicat/route.h"
+#include "replicat/target.h"
 
 namespace cairn::replicat {
 
 struct PostgresColumn {
-  std::string declared_type;  // with its length or precision
-  std::string base_type;      // without them, and without a domain: a cast to it cuts nothing off
+  std::string declared_type;  // with its length or precision, but without a domain, whose check old rows may fail
+  std::string base_type;      // without those too: a cast to it cuts nothing off
   std::string equals;         // the operator, qualified
   bool is_domain = false;
   bool is_array = false;
@@ -19,6 +19,7 @@ struct PostgresTable : TargetTable {
   bool partitioned = false;
   bool has_selective_index = false;  // a unique one on NOT NULL columns, though perhaps deferrable
   bool writable = false;             // by this login
+  std::string run_as;                // its owner, if writing to it runs code that must not have this login's rights
   bool hides_rows = false;           // from this login, by row security
 };
 
@@ -26,13 +27,13 @@ inline const PostgresTable& postgres_table(const Route& route) {
   return static_cast<const PostgresTable&>(*route.target);
 }
 
-class TargetCatalog {
+class PostgresCatalog : public TargetCatalog {
  public:
-  explicit TargetCatalog(postgres::Connection& connection);
-
-  std::shared_ptr<const PostgresTable> describe(const TableName& name);
-  std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name);
-  void check_route(const Route& route) const;
+  explicit PostgresCatalog(postgres::Connection& connection);
+  std::shared_ptr<const TargetTable> describe(const TableName& name) override;
+  std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) override;
+  void check_route(const Route& route) override;
+  std::string declaration(const ColumnType& type) override;
 
  private:
   postgres::Connection& connection_;

@@ -8,6 +8,7 @@
 #include "common/postgres/schema_archive.h"
 #include "common/postgres/sql.h"
 #include "common/threads.h"
+#include "replicat/postgres/ddl/alter.h"
 
 namespace cairn::replicat {
 namespace {
@@ -67,9 +68,15 @@ void finish_postgres_load(const postgres::ProgramLogin& login, const LoadEnd& en
   const std::stop_callback on_stop(stop, [&] { catalog.interrupt(); });
   // First, since checking foreign keys and filling materialized views need good plans.
   analyze(login, catalog, end, "true", stop);
-  const auto archive = postgres::SchemaArchive::read(end.folder);
-  if (!archive) return;
-  restore(*archive, login, catalog, end, stop);
+  if (end.described) {
+    postgres::Transaction transaction(catalog);
+    build_missing_parts(catalog, *end.described, end.context);
+    transaction.commit();
+  } else if (const auto archive = postgres::SchemaArchive::read(end.folder)) {
+    restore(*archive, login, catalog, end, stop);
+  } else {
+    return;
+  }
   analyze(login, catalog, end,
           "(t in (select indrelid from pg_index where indexprs is not null) or t in (select stxrelid from "
           "pg_statistic_ext))",

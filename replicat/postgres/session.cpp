@@ -9,6 +9,9 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "replicat/postgres/catalog.h"
+#include "replicat/postgres/ddl/alter.h"
+#include "replicat/postgres/ddl/runner.h"
+#include "replicat/postgres/owner.h"
 #include "replicat/postgres/pipeline.h"
 #include "replicat/postgres/statements.h"
 
@@ -55,7 +58,7 @@ class PostgresSession : public TargetSession {
   Ticket ticket() const override { return Ticket{ticket_}; }
 
   void begin() override {
-    if (statements_.size() + advances_.size() > kMostStatements) forget_statements();
+    if (statements_.size() + advances_.size() > kMostStatements) forget_routes();
     pipeline_.run(begin_);
   }
 
@@ -83,23 +86,10 @@ class PostgresSession : public TargetSession {
     }
   }
 
-  // A foreign key from a table outside the list blocks TRUNCATE even in replica mode, but not DELETE.
   void truncate(std::span<const Route* const> routes) override {
-    std::vector<std::string> names;
-    std::vector<std::uint64_t> oids;
-    for (const Route* route : routes) {
-      names.push_back(table_reference(*route));
-      oids.push_back(route->target->id);
-    }
-    postgres::Connection& connection = pipeline_.direct();
-    const bool referenced = !connection
-                                 .query(R"(
-        select from pg_constraint where contype = 'f' and confrelid = any ($1) and conrelid <> all ($1))",
-                                        {fmt::format("{{{}}}", fmt::join(oids, ","))})
-                                 .empty();
-    const std::string sql = referenced ? fmt::format("delete from {}", fmt::join(names, "; delete from "))
-                                       : fmt::format("truncate {}", fmt::join(names, ", "));
-    run_direct(*routes.front(), sql);
+    std::vector<TableName> names;
+    for (const Route* route : routes) names.push_back(route->target->name);
+    run_direct(*routes.front(), postgres::emptying_sql(direct(), names));
   }
 
   void remove_matching(const Route& route, std::span<const NetChange> rows) override {
@@ -121,9 +111,11 @@ class PostgresSession : public TargetSession {
       }
       keys.push_back(arena.keep(key));
     }
-    run_direct(route,
-               fmt::format("set local enable_seqscan = on; set local enable_hashjoin = on; delete from {} t where {}",
-                           table_reference(route), postgres::has_key_among(columns, keys)));
+    const std::string sql =
+        fmt::format("delete from {} t where {}", table_reference(route), postgres::has_key_among(columns, keys));
+    const std::string& owner = prepare_runner(route);
+    run_direct(route, "set local enable_seqscan = on; set local enable_hashjoin = on;" +
+                          (owner.empty() ? sql : as_owner(owner, sql)));
   }
 
   void advance(const SequenceAdvance& advance) override {
@@ -155,10 +147,27 @@ class PostgresSession : public TargetSession {
 
   void roll_back() override {
     pipeline_.direct().execute("rollback");
+    runners_.clear();
     renew_ticket();
   }
 
+  void forget_routes() override {
+    std::string sql;
+    const auto forget = [&](auto& statements) {
+      for (const auto& [key, statement] : statements) {
+        if (!statement.name.empty()) sql += fmt::format("deallocate \"{}\";", statement.name);
+      }
+    };
+    pipeline_.flush();
+    forget(statements_);
+    forget(advances_);
+    statements_.clear();
+    advances_.clear();
+    if (!sql.empty()) direct().execute(sql);
+  }
+
   void interrupt() override { connection_.interrupt(); }
+  postgres::Connection& direct() { return pipeline_.direct(); }
 
  private:
   struct Statement : Prepared {
@@ -179,17 +188,15 @@ class PostgresSession : public TargetSession {
     pipeline_.flush();
   }
 
-  void forget_statements() {
-    pipeline_.direct().execute("deallocate all");
-    statements_.clear();
-    advances_.clear();
-    for (Prepared* own :
-         {&begin_, &await_flush_, &commit_, &wait_, &renew_, &move_checkpoint_, &start_scans_, &end_scans_}) {
-      own->name.clear();
-    }
+  // Returns the role that the route's statements run as, if any.
+  const std::string& prepare_runner(const Route& route) {
+    const std::string& owner = postgres_table(route).run_as;
+    if (!owner.empty() && runners_.insert(owner).second) run_direct(route, create_runner_sql(owner));
+    return owner;
   }
 
   Statement& statement(const Shape& shape) {
+    prepare_runner(*shape.route);
     auto known = statements_.find(shape);
     if (known == statements_.end()) {
       auto [sql, slots] = build_statement(shape);
@@ -264,7 +271,8 @@ class PostgresSession : public TargetSession {
   }
 
   void insert(const Route& route, std::span<const NetChange> rows) {
-    if (rows.size() < kCopyFromRows || !has_values(route)) return run_set({&route, Verb::insert}, rows);
+    if (rows.size() < kCopyFromRows || !has_values(route) || !postgres_table(route).run_as.empty())
+      return run_set({&route, Verb::insert}, rows);
     const Statement& copy = statement({&route, Verb::copy, true});
     const bool binary = RowEncoder::can_copy_binary(route, copy.slots);
     auto row = rows.begin();
@@ -282,6 +290,7 @@ class PostgresSession : public TargetSession {
   Pipeline pipeline_{connection_};
   RowEncoder encoder_;
   std::map<Shape, Statement> statements_;
+  std::set<std::string> runners_;
   std::map<const TargetSequence*, Prepared> advances_;
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
 
@@ -295,7 +304,45 @@ class PostgresSession : public TargetSession {
   Prepared end_scans_{planner_switch(false)};
 };
 
+class PostgresSchemaSession : public SchemaSession {
+ public:
+  PostgresSchemaSession(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint)
+      : rows_(endpoint, checkpoint), catalog_(rows_.direct()) {}
+
+  TargetSession& rows() override { return rows_; }
+  TargetCatalog& catalog() override {
+    rows_.direct();
+    return catalog_;
+  }
+  void alter(const SchemaChange& change, const SchemaContext& context) override {
+    with_usual_plans([&](postgres::Connection& connection) { apply_schema_change(connection, change, context); });
+  }
+  void run(const std::string& statement, const SchemaContext& context) override {
+    with_usual_plans([&](postgres::Connection& connection) { DdlRunner(connection, context, false).run(statement); });
+  }
+
+ private:
+  // Checking a foreign key or filling a view is no key lookup.
+  template <class Action>
+  void with_usual_plans(Action action) {
+    constexpr const char* kSwitch =
+        "set local enable_seqscan = {0}; set local enable_bitmapscan = {0}; set local enable_hashjoin = {0};"
+        "set local enable_mergejoin = {0}";
+    rows_.direct().execute(fmt::format(kSwitch, "on"));
+    action(rows_.direct());
+    rows_.direct().execute(fmt::format(kSwitch, "off"));
+  }
+
+  PostgresSession rows_;
+  PostgresCatalog catalog_;
+};
+
 }  // namespace
+
+std::unique_ptr<SchemaSession> open_postgres_schema_session(const Endpoint& endpoint,
+                                                            const ClaimedCheckpoint& checkpoint) {
+  return std::make_unique<PostgresSchemaSession>(endpoint, checkpoint);
+}
 
 void enter_replica_mode(postgres::Connection& connection) {
   try {

@@ -5,6 +5,7 @@
 #include "common/postgres/sql.h"
 #include "common/text.h"
 #include "replicat/postgres/catalog.h"
+#include "replicat/postgres/owner.h"
 
 namespace cairn::replicat {
 namespace {
@@ -37,12 +38,22 @@ class Builder {
       case Verb::replace: sql = replace(); break;
       case Verb::remove: sql = shape_.many && route_.key.empty() ? remove_keyless() : remove(); break;
     }
+    if (!table_.run_as.empty()) {
+      Parts arguments;
+      for (const Slot& slot : slots_)
+        arguments.push_back(
+            fmt::format("${}::{}{}::text", arguments.size() + 1, slot.wire->name, shape_.many ? "[]" : ""));
+      sql = as_owner(table_.run_as, sql, fmt::format("array[{}]::text[]", joined(arguments)));
+    }
     return {std::move(sql), std::move(slots_)};
   }
 
  private:
   const PostgresColumn& details(std::size_t column) const { return table_.details[route_.columns[column]]; }
   std::string name(std::size_t column) const { return identifier(route_.target_column(column).name); }
+  std::string parameter(std::size_t number) const {
+    return table_.run_as.empty() ? fmt::format("${}", number) : fmt::format("$1[{}]", number);
+  }
   bool assigned(std::size_t column) const { return shape_.assigned[column] == '1'; }
 
   // Operators on enums and the like do not accept a domain over them.
@@ -57,7 +68,7 @@ class Builder {
     if (slot == slots_.end()) slot = slots_.insert(slot, {column, from_before, &wire_type(route_, column)});
     const auto number = slot - slots_.begin() + 1;
     const bool cast = slot->wire->name != route_.target_column(column).type.name;
-    return (shape_.many ? fmt::format("u.v{}", number) : fmt::format("${}::{}", number, slot->wire->name)) +
+    return (shape_.many ? fmt::format("u.v{}", number) : fmt::format("{}::{}", parameter(number), slot->wire->name)) +
            (cast ? "::" + details(column).base_type : "");
   }
 
@@ -65,7 +76,7 @@ class Builder {
   std::string arrays() const {
     Parts columns;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-      columns.push_back(fmt::format("unnest(${0}::{1}[]) as v{0}", i + 1, slots_[i].wire->name));
+      columns.push_back(fmt::format("unnest({}::{}[]) as v{}", parameter(i + 1), slots_[i].wire->name, i + 1));
     }
     return fmt::format("(select {})", joined(columns));
   }

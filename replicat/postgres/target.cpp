@@ -2,6 +2,7 @@
 
 #include "common/postgres/sql.h"
 #include "replicat/postgres/catalog.h"
+#include "replicat/postgres/ddl/index_builds.h"
 #include "replicat/postgres/engine.h"
 #include "replicat/postgres/finish.h"
 #include "replicat/postgres/session.h"
@@ -23,11 +24,7 @@ class PostgresTarget : public Target {
     enter_replica_mode(connection_);
   }
 
-  std::shared_ptr<const TargetTable> describe(const TableName& name) override { return catalog_.describe(name); }
-  std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) override {
-    return catalog_.describe_sequence(name);
-  }
-  void check_route(const Route& route) override { catalog_.check_route(route); }
+  TargetCatalog& catalog() override { return catalog_; }
 
   void create_checkpoint_table(const TableName& table) override {
     replicat::create_checkpoint_table(connection_, table);
@@ -35,7 +32,10 @@ class PostgresTarget : public Target {
   void drop_checkpoint_table(const TableName& table, bool force) override {
     replicat::drop_checkpoint_table(connection_, table, force);
   }
-  void erase_checkpoint(const CheckpointKey& key) override { replicat::erase_checkpoint(connection_, key); }
+  void erase_checkpoint(const CheckpointKey& key) override {
+    erase_index_builds(connection_, key);
+    replicat::erase_checkpoint(connection_, key);
+  }
 
   Checkpoint claim(const Claim& claim) override {
     claimed_ = claim_checkpoint(connection_, claim);
@@ -49,6 +49,12 @@ class PostgresTarget : public Target {
     return {open_postgres_session(endpoint_, claimed),
             replicat::read_checkpoint(connection_, claimed).last.transaction};
   }
+  std::unique_ptr<SchemaSession> open_schema_session() override {
+    return open_postgres_schema_session(endpoint_, claimed_.value());
+  }
+  std::unique_ptr<IndexBuilds> start_index_builds(Monitor& monitor) override {
+    return std::make_unique<PostgresIndexBuilds>(endpoint_, claimed_->key, connection_, monitor);
+  }
   void erase_lanes() override { replicat::erase_lanes(connection_, claimed_->key); }
   // Under this name, the next claim ends a pg_restore that has outlived its process.
   void finish_load(const LoadEnd& end, const std::stop_token& stop) override {
@@ -59,7 +65,7 @@ class PostgresTarget : public Target {
  private:
   Endpoint endpoint_;
   postgres::Connection connection_;
-  TargetCatalog catalog_;
+  PostgresCatalog catalog_;
   std::optional<ClaimedCheckpoint> claimed_;
 };
 

@@ -9,7 +9,7 @@ struct Shop : Pair {
     on_both(
         "create table item (id int primary key, name varchar(10), price numeric(6, 2)); insert into item values (1), "
         "(2)");
-    start();
+    start({"--no-ddl"});
   }
 
   // Returns the CSN of `sql`, which has good transactions on both sides of it.

@@ -192,7 +192,7 @@ TEST_CASE("a source that could take Extract for its synchronous standby is refus
 
 TEST_CASE_METHOD(Pair, "a column that is dropped and added again is named until the user has mended it") {
   on_both("create table t (id int primary key, note text); insert into t values (1, 'old')");
-  start();
+  start({"--no-ddl"});
   source.sql("alter table t drop note; alter table t add note text");
   CHECK_THAT(failure(), Contains("column note of public.t has been replaced"));
   CHECK_THAT(home.cairn({"status", "--json"}), Contains(R"("replaced_columns":["public.t.note"])"));
@@ -203,7 +203,7 @@ TEST_CASE_METHOD(Pair, "a column that is dropped and added again is named until 
 
 TEST_CASE_METHOD(Pair, "a new table that is not captured is named until it is added or excluded") {
   on_both("create table old (id int primary key)");
-  start();
+  start({"--no-ddl"});
   on_both("create table fresh (v int); create table scratch (v int); create unlogged table cache (v int)");
   source.sql("update fresh set v = 1; insert into old values (1)");
   CHECK_THAT(failure(), Contains("does not capture public.fresh, public.scratch"));

@@ -35,7 +35,9 @@ class StalledCutover {
     ::kill(PQbackendPID(session_.get()), SIGSTOP);
     command.emplace(pair.home.command("cairn", {"cutover", "flow", "--reverse", "--max-pause", max_pause}));
     eventually("the fence is up", [&] {
-      return pair.source.sql("select has_database_privilege('app', current_database(), 'connect')") == "f";
+      // From elsewhere, since the fence ends sessions in its own database.
+      return sandbox::Database(pair.source.port(), "postgres")
+                 .sql(fmt::format("select has_database_privilege('app', '{}', 'connect')", pair.source.name())) == "f";
     });
   }
   StalledCutover(const StalledCutover&) = delete;
@@ -60,6 +62,8 @@ TEST_CASE_METHOD(Application, "the fence ends open sessions, keeps out new ones,
   const std::string schema = source.schema();
 
   source.sql("create view late as select 1");
+  wait();
+  target.sql("drop view late");
   const auto rehearsal = home.attempt({"cutover", "flow", "--dry-run"});
   CHECK_THAT(rehearsal.out, Contains("1 of app, 1 of watcher"));
   CHECK_THAT(rehearsal.err, Contains("the target lacks these: view public.late\n"));
@@ -181,7 +185,7 @@ TEST_CASE_METHOD(Application, "a cutover that is killed can be run again, or und
 
 TEST_CASE_METHOD(Application, "a cutover is refused, before any fence, while something could slip past it") {
   source.sql("create table big as select repeat('p', 1000) as pad from generate_series(1, 1000)");
-  load({"--rate", "500kB"});
+  load({"--rate", "500kB", "--no-ddl"});
   CHECK_THAT(home.attempt({"cutover", "flow"}).err, Contains("still loading"));
   wait();
 

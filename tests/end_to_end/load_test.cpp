@@ -194,7 +194,7 @@ TEST_CASE_METHOD(Pair, "chosen tables come with what they need, and reload adds 
       create table a.p (id int primary key) partition by range (id); create table a.p1 partition of a.p for values from (0) to (10);
       create view a.v as select * from b.kind; create view a.w as select * from a.p;
       insert into a.t (kind) values (1))");
-  const auto outcome = home.attempt({"start", "flow", source.url(), target.url(), "--tables", "a.*"});
+  const auto outcome = home.attempt({"start", "flow", source.url(), target.url(), "--tables", "a.*", "--no-ddl"});
   CHECK_THAT(outcome.err, Contains("not created on the target: view a.v, table constraint t_kind_fkey on a.t"));
   wait();
   CHECK(target.sql("select n, to_regclass('b.kind'), to_regtype('b.unused'), obj_description('a.t_kind_idx'::regclass) "

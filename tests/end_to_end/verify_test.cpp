@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Pair, "a partition that only the target still has does not pass
   source.sql(
       "create table p (id int) partition by list (id); create table p1 partition of p for values in (1);"
       "create table p2 partition of p for values in (2); insert into p values (1), (2)");
-  load();
+  load({"--no-ddl"});
   wait();
   source.sql("drop table p1");
   CHECK_THAT(home.attempt({"verify", "flow"}).err, Contains("rows in partition public.p1"));

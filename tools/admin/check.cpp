@@ -1,5 +1,6 @@
 #include "tools/admin/check.h"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 #include <set>
 
@@ -28,6 +29,7 @@ class Surveyor {
     if (source_->instance() == target_->instance()) {
       throw Error(kUsage, "the source and the target are the same database", "", "Correct one of the two addresses.");
     }
+    if (request_.describes && ends_.capture.ddl) survey_.described = source_->describe_schema();
     choose_tables();
     resolve_tables();
     std::vector<TableId> ids;
@@ -66,6 +68,13 @@ class Surveyor {
     note_differences(both, findings_);
     note_outside_log(both, ends_, ids, findings_);
     note_cutover_needs(both, ends_, findings_);
+    if (ends_.capture.ddl && !request_.describes && !is_superuser(both.source)) {
+      findings_.notice(
+          "schema changes are replicated only if the source's login may create event triggers",
+          "That takes a superuser, or a managed service's administrator role. Otherwise Replicat stops at a change "
+          "that it can see, and names the ALTER for the target.",
+          "See whether start says so.");
+    }
     estimate(both, ids, request_.load.has_value(), request_.home, findings_);
     return std::move(survey_);
   }
@@ -107,8 +116,8 @@ class Surveyor {
   // A partition is created too if the target has its parent, but is laid out like the source.
   bool can_be_created(const TableDef& table) {
     if (replicat::mapped_name(ends_.apply, table.name).value_or(table.name) != table.name) return false;
-    if (ends_.apply.statements_for(table).empty() || target_->describe(table.name)) return false;
-    const auto exists = [&](const TableName& name) { return target_->describe(name) != nullptr; };
+    if (ends_.apply.statements_for(table).empty() || target_->catalog().describe(table.name)) return false;
+    const auto exists = [&](const TableName& name) { return target_->catalog().describe(name) != nullptr; };
     if (std::ranges::none_of(table.parents, exists)) return true;
     const auto [known, added] = same_layout_.try_emplace(table.parents.back());
     if (!added) return known->second;
@@ -148,13 +157,14 @@ class Surveyor {
 
   void report(std::vector<Error> mismatches) {
     for (std::size_t i = 0; i < std::min(mismatches.size(), kMismatchesListed); ++i) {
-      if (mismatches[i].code == kTableMismatch) {
+      if (mismatches[i].code == kTableMismatch && !mismatches[i].hint.ends_with(';')) {
         mismatches[i].hint = request_.load
                                  ? "Make the target's table like the source's, drop it so that Cairn creates it, or "
                                    "leave it out with --exclude."
                                  : "With --no-load the target must equal the source already. Leave that option out, "
                                    "or the table with --exclude.";
       }
+      boost::replace_first(mismatches[i].hint, ", then start Replicat again", "");
       findings_.obstacles.push_back(mismatches[i]);
     }
     if (mismatches.size() <= kMismatchesListed) return;
@@ -219,7 +229,7 @@ class Surveyor {
   }
 
   replicat::Mapping& mapping() {
-    if (!mapping_) mapping_.emplace(ends_.apply, *target_, unused_, false);
+    if (!mapping_) mapping_.emplace(ends_.apply, target_->catalog(), unused_, false);
     return *mapping_;
   }
 

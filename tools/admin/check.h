@@ -33,12 +33,15 @@ struct CheckRequest {
   std::vector<NamePattern> only;
   std::vector<TableId> captured;
   Path home;
+  bool describes = false;  // for Survey::described
 };
 
 struct Survey {
   Findings findings;
   std::vector<extract::SourceTable> tables;
   std::vector<trail::LoadTable> load;
+  std::optional<std::string>
+      described;                     // the source's schema before all else was examined, if its changes are to follow
   std::optional<SchemaPlan> schema;  // if the target lacks tables
 };
 

@@ -12,10 +12,13 @@
 namespace cairn::admin {
 namespace {
 
+constexpr int kMostAttempts = 5;
+
 std::string extract_parameters(const FlowRequest& request) {
   const FlowNames names(request.name);
   std::string text =
       fmt::format("EXTRACT {}\nUSERIDALIAS {}\nEXTTRAIL {}\n", names.extract, names.source.name, names.trail);
+  if (request.ddl) text += "DDL INCLUDE MAPPED\n";
   for (const NamePattern& pattern : request.tables.excluded) text += fmt::format("TABLEEXCLUDE {}\n", pattern.text());
   for (const NamePattern& pattern : request.tables.included) text += fmt::format("TABLE {};\n", pattern.text());
   return request.tables.included.empty() ? text + "TABLE *.*;\n" : text;
@@ -23,8 +26,10 @@ std::string extract_parameters(const FlowRequest& request) {
 
 std::string replicat_parameters(const FlowRequest& request) {
   const FlowNames names(request.name);
-  return fmt::format("REPLICAT {}\nUSERIDALIAS {}\n{}MAP *.*, TARGET *.*;\n", names.replicat, names.target.name,
-                     request.workers ? fmt::format("APPLY_PARALLELISM {}\n", *request.workers) : "");
+  std::string text = fmt::format("REPLICAT {}\nUSERIDALIAS {}\n", names.replicat, names.target.name);
+  if (request.workers) text += fmt::format("APPLY_PARALLELISM {}\n", *request.workers);
+  if (request.load && request.load->owner) text += fmt::format("DDLOWNER {}\n", display_name(*request.load->owner));
+  return text + "MAP *.*, TARGET *.*;\n";
 }
 
 Parameters parsed(const std::string& name, const std::string& text) {
@@ -142,12 +147,13 @@ void require_live(const Flow& flow) {
               "What is left of it goes with: cairn remove " + flow.name);
 }
 
-Survey check_flow(const Deployment& deployment, const FlowRequest& request) {
+Survey check_flow(const Deployment& deployment, const FlowRequest& request, bool describes) {
   const FlowNames names(request.name);
   return survey({.ends = {request.source, request.target, parsed(names.extract, extract_parameters(request)),
                           parsed(names.replicat, replicat_parameters(request))},
                  .load = request.load,
-                 .home = deployment.home()});
+                 .home = deployment.home(),
+                 .describes = describes});
 }
 
 std::optional<Survey> create_flow(const Deployment& deployment, const FlowRequest& request) {
@@ -159,19 +165,21 @@ std::optional<Survey> create_flow(const Deployment& deployment, const FlowReques
                 "An earlier start was interrupted, or the shell has used one of its names.",
                 fmt::format("Choose another name, or run: cairn remove {} --force", request.name));
   }
-  Survey found = check_flow(deployment, request);
-  found.findings.throw_obstacles("flow " + request.name);
-  try {
-    write_flow_files(deployment, request);
-    // Without its Replicat the flow is not whole, so an interruption cannot leave one that lacks its load.
-    assemble_flow(deployment, request.name, [&] {
-      if (request.load)
-        request_load(trail_named(deployment, names.trail), names.replicat, request.target, found, *request.load);
-    });
-    return found;
-  } catch (const std::exception&) {
-    remove_flow(deployment, request.name, true);
-    throw;
+  for (int attempt = 1;; ++attempt) {
+    Survey found = check_flow(deployment, request, true);
+    found.findings.throw_obstacles("flow " + request.name);
+    try {
+      write_flow_files(deployment, request);
+      // Without its Replicat the flow is not whole, so an interruption cannot leave one that lacks its load.
+      assemble_flow(deployment, request.name, found.described, [&] {
+        if (request.load)
+          request_load(trail_named(deployment, names.trail), names.replicat, request.target, found, *request.load);
+      });
+      return found;
+    } catch (const std::exception&) {
+      remove_flow(deployment, request.name, true);
+      if (current_error().code != kSchemaMoved || attempt == kMostAttempts) throw;
+    }
   }
 }
 
@@ -197,10 +205,10 @@ void write_flow_files(const Deployment& deployment, const FlowRequest& request) 
   replace_file(deployment.parameter_file(names.replicat), replicat_parameters(request));
 }
 
-void assemble_flow(const Deployment& deployment, const std::string& name,
+void assemble_flow(const Deployment& deployment, const std::string& name, const std::optional<std::string>& described,
                    const std::function<void()>& before_replicat) {
   const FlowNames names(name);
-  register_extract(deployment, names.extract, names.source);
+  register_extract(deployment, names.extract, names.source, described);
   add_extract(deployment, names.extract, false);
   add_trail(deployment, names.trail, names.extract, std::nullopt);
   if (before_replicat) before_replicat();

@@ -38,6 +38,7 @@ struct FlowRequest {
   TableSelection tables;  // no inclusions means every user table
   std::optional<unsigned> workers;
   std::optional<LoadOptions> load;
+  bool ddl = true;
 };
 
 std::string parse_flow_name(const std::string& written);
@@ -51,7 +52,7 @@ FlowEnds flow_ends(const Deployment& deployment, const Flow& flow);
 // Throws, with the way on, for one that has ended.
 void require_live(const Flow& flow);
 
-Survey check_flow(const Deployment& deployment, const FlowRequest& request);
+Survey check_flow(const Deployment& deployment, const FlowRequest& request, bool describes = false);
 
 // The rest need the deployment's lock.
 
@@ -64,7 +65,7 @@ void remove_flow(const Deployment& deployment, const std::string& name, bool for
 // The two halves of each: logins and parameter files, then slot, groups and trail.
 void write_flow_files(const Deployment& deployment, const FlowRequest& request);
 void assemble_flow(const Deployment& deployment, const std::string& name,
-                   const std::function<void()>& before_replicat = {});
+                   const std::optional<std::string>& described = {}, const std::function<void()>& before_replicat = {});
 void dismantle_flow(const Deployment& deployment, const std::string& name, bool force);
 void erase_flow_files(const Deployment& deployment, const std::string& name);
 

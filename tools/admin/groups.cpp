@@ -49,7 +49,7 @@ void add_extract(const Deployment& deployment, const std::string& name, bool beg
     const Registration registration = load_registration(deployment, name);
     const auto source = open_source(deployment, registration.login);
     capture_new_tables(deployment, name, *source);
-    group.after_csn = source->current_csn();
+    group.after_csn = admin::begin_now(deployment, name, *source);
   }
   save_group(deployment, group);
 }

@@ -83,8 +83,9 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   const Path file = deployment.parameter_file(flow.extract.name);
   const std::string parameters = widened(file, source->tables(), tables);
   request.ends.capture = parse_parameters(file, scan_text(file, parameters));
-  for (const CapturedTable& table : load_registration(deployment, flow.extract.name).tables)
-    request.captured.push_back(table.id);
+  const Registration registration = load_registration(deployment, flow.extract.name);
+  request.captured = source->captured(registration.slot);
+  for (const CapturedTable& table : registration.tables) request.captured.push_back(table.id);
   Survey found = survey(request);
   found.findings.throw_obstacles("the reload");
   if (found.load.size() < found.tables.size()) {

@@ -31,6 +31,7 @@ void prepare(const Deployment& deployment, const Group& group) {
   if (trail_named(deployment, written_trail(group, parameters)).segments().empty()) {
     capture_new_tables(deployment, group.name, *open_source(deployment, registration.login));
   }
+  match_ddl_parameter(deployment, group.name, parameters);
 }
 
 pid_t spawn_group(const Deployment& deployment, const Group& group, bool detached) {

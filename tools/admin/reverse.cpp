@@ -27,7 +27,11 @@ std::string with_sides_swapped(const std::string& text) {
 
 FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, const std::string& name, bool has_files,
                          Findings& findings) {
-  FlowRequest request{name, ends.target, ends.source, ends.capture.tables};
+  FlowRequest request{.name = name,
+                      .source = ends.target,
+                      .target = ends.source,
+                      .tables = ends.capture.tables,
+                      .ddl = ends.capture.ddl};
   if (ends.apply.workers != Parameters{}.workers) request.workers = ends.apply.workers;
   if (has_files) {
     const FlowNames names(name);
@@ -71,7 +75,7 @@ void create_reverse(const Deployment& deployment, const FlowRequest& request, bo
 void start_reverse(const Deployment& deployment, const std::string& name) {
   const FlowNames names(name);
   Group extract = load_group(deployment, names.extract);
-  extract.after_csn = open_source(deployment, names.source)->current_csn();
+  extract.after_csn = begin_now(deployment, extract.name, *open_source(deployment, names.source));
   save_group(deployment, extract);
   for (const Group& group : start_switching_groups(deployment, {extract, load_group(deployment, names.replicat)})) {
     if (const ProcessStatus status = read_status(deployment, group.name); !status.connected) {

@@ -24,11 +24,29 @@ std::string new_slot_name(std::string extract) {
   return fmt::format("cairn_{}_{:08x}", extract, static_cast<std::uint32_t>(random_id()));
 }
 
+std::optional<Parameters> parameters_if_written(const Deployment& deployment, const std::string& extract) {
+  if (!exists(deployment.parameter_file(extract))) return std::nullopt;
+  return read_parameters(deployment, {extract, GroupKind::extract});
+}
+
+void follow_schema(Registration& registration, const Parameters& parameters, SourceSetup& source) {
+  const auto refusal = source.follow_schema(registration.slot, parameters.tables);
+  registration.follows_schema = !refusal;
+  registration.schema_refusal = refusal.value_or("");
+  if (refusal) log::notice("schema changes are not replicated, since {}. Make them on the target too.", *refusal);
+}
+
+// Writes the Extract's schema file anew, and returns what it holds.
+std::string describe_schema(const Deployment& deployment, const std::string& extract, Registration& registration,
+                            SourceSetup& source) {
+  registration.schema_stamp = source.schema_stamp();
+  std::string described = source.describe_schema();
+  replace_file(deployment.schema_file(extract), described);
+  return described;
+}
+
 std::vector<SourceTable> wanted_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
-  std::optional<Parameters> parameters;
-  if (exists(deployment.parameter_file(extract))) {
-    parameters = read_parameters(deployment, {extract, GroupKind::extract});
-  }
+  const auto parameters = parameters_if_written(deployment, extract);
   auto tables = source.tables();
   std::erase_if(tables, [&](const SourceTable& table) {
     return parameters ? !parameters->tables.contains(table.def) : !table.has_trandata;
@@ -53,7 +71,7 @@ std::vector<TableName> names_of(const std::vector<SourceTable>& tables) {
 CapturedTable as_captured(const SourceTable& table) {
   CapturedTable captured{table.def.id, table.def.name, table.def.parents};
   for (std::size_t i = 0; i < table.column_ids.size(); ++i) {
-    captured.columns.push_back({table.def.columns[i].name, table.column_ids[i]});
+    captured.columns.push_back({table.def.columns[i].name, table.column_ids[i], table.def.columns[i].type});
   }
   return captured;
 }
@@ -81,7 +99,8 @@ std::unique_ptr<SourceSetup> open_source(const Deployment& deployment, const Ali
   return open_source(CredentialStore(deployment).find(login));
 }
 
-std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login) {
+std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login,
+                             std::optional<std::string> described) {
   if (const auto earlier = find_registration(deployment, extract); earlier && earlier->csn) {
     throw Error(kAlreadyExists, fmt::format("Extract {} is registered already", extract), "",
                 fmt::format("To give up its place in the log, run: UNREGISTER EXTRACT {} DATABASE", extract));
@@ -89,6 +108,9 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   unregister_extract(deployment, extract, false);  // what an interrupted attempt left
   const auto source = open_source(deployment, login);
 
+  const auto parameters = parameters_if_written(deployment, extract);
+  const bool ddl = parameters && parameters->ddl;
+  if (ddl && !described) described = source->describe_schema();
   const auto wanted = wanted_tables(deployment, extract, *source);
   const auto tables = logged_ids(wanted);
   if (const auto obstacles = source->obstacles(tables, 1); !obstacles.empty()) throw Error(obstacles.front());
@@ -98,13 +120,41 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   for (const SourceTable& table : wanted) registration.tables.push_back(as_captured(table));
   save_registration(deployment, extract, registration);
   try {
-    registration.csn = source->create_slot(registration.slot, tables);
+    source->prepare_slot(registration.slot, tables);
+    if (ddl) follow_schema(registration, *parameters, *source);
+    registration.csn = source->create_slot(registration.slot);
+    // A change that came before the slot began is neither in the trail nor on the target.
+    if (registration.follows_schema && describe_schema(deployment, extract, registration, *source) != *described) {
+      throw Error(kSchemaMoved, "the source's schema changed while its capture was being set up", "", "Try again.");
+    }
   } catch (const Error&) {
     unregister_extract(deployment, extract, true);
     throw;
   }
   save_registration(deployment, extract, registration);
   return tables.size();
+}
+
+void match_ddl_parameter(const Deployment& deployment, const std::string& extract, const Parameters& parameters) {
+  Registration registration = load_registration(deployment, extract);
+  if (parameters.ddl == (registration.follows_schema || !registration.schema_refusal.empty())) return;
+  const auto source = open_source(deployment, registration.login);
+  source->stop_following_schema(registration.slot);
+  registration.follows_schema = false;
+  registration.schema_refusal.clear();
+  if (parameters.ddl) follow_schema(registration, parameters, *source);
+  if (registration.follows_schema) describe_schema(deployment, extract, registration, *source);
+  save_registration(deployment, extract, registration);
+}
+
+Csn begin_now(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
+  Registration registration = load_registration(deployment, extract);
+  while (true) {
+    const Csn csn = source.current_csn();
+    if (!registration.follows_schema || source.schema_stamp() == registration.schema_stamp) return csn;
+    describe_schema(deployment, extract, registration, source);
+    save_registration(deployment, extract, registration);
+  }
 }
 
 void unregister_extract(const Deployment& deployment, const std::string& extract, bool force) {
@@ -117,7 +167,7 @@ void unregister_extract(const Deployment& deployment, const std::string& extract
     if (!force) throw;
     log::warning(
         "could not clean the source: {}\nIf it still exists, it keeps its log until you drop the slot and the "
-        "publication named {}.",
+        "publications whose names begin with {}.",
         error.what(), registration->slot);
   }
   erase_registration(deployment, extract);
@@ -141,11 +191,15 @@ Coverage check_coverage(const Deployment& deployment, const std::string& extract
     } else {
       for (const CapturedColumn& column : as_captured(table).columns) {
         const auto first = first_ids.find({table.def.id, column.name});
-        if (first == first_ids.end() || first->second == column.id) continue;
+        if (first == first_ids.end() || first->second == column.id || registration.follows_schema) continue;
         coverage.replaced_columns.emplace_back(table.def.name, column.name);
       }
     }
   }
+  if (coverage.uncaptured.empty()) return coverage;
+  // One may have been dropped, or made unlogged, between the two questions.
+  const auto still_logged = logged_ids(source.tables());
+  std::erase_if(coverage.uncaptured, [&](const SourceTable& table) { return !contains(still_logged, table.def.id); });
   return coverage;
 }
 
@@ -158,7 +212,8 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
     errors.emplace_back(
         kNotCaptured,
         fmt::format("Extract {} does not capture {}", extract, list_tables(names_of(coverage.uncaptured))),
-        "A table that is created after its flow matches it, but does not join it by itself.",
+        "A table joins its flow by itself only where schema changes are captured, and only if it has a key or no "
+        "virtual column.",
         fmt::format("Add it with: cairn reload {}{}\nOr leave it out with TABLEEXCLUDE {} in the Extract's parameters.",
                     flow, arguments, coverage.uncaptured.front().def.name.text()));
   }

@@ -15,7 +15,13 @@ std::unique_ptr<extract::SourceSetup> open_source(const Deployment& deployment, 
 
 // Captures the tables of the Extract's parameter file, or without one those that have TRANDATA.
 // Returns their number. After a failure nothing is left behind.
-std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login);
+// `described` is the schema that the target is known to have. Throws kSchemaMoved if that is not the source's any more.
+std::size_t register_extract(const Deployment& deployment, const std::string& extract, const Alias& login,
+                             std::optional<std::string> described = {});
+// Begins or ends the capture of schema changes, if the parameter file has come to say so.
+void match_ddl_parameter(const Deployment& deployment, const std::string& extract, const Parameters& parameters);
+// Makes the Extract begin with the source's present, and returns the CSN of that.
+Csn begin_now(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source);
 // With `force`, a source that cannot be reached is only reported.
 void unregister_extract(const Deployment& deployment, const std::string& extract, bool force);
 

@@ -10,7 +10,9 @@
 #include "common/text.h"
 #include "common/threads.h"
 #include "extract/gate.h"
+#include "extract/postgres/catalog.h"
 #include "replicat/mapping.h"
+#include "replicat/postgres/catalog.h"
 #include "replicat/postgres/checkpoint.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
@@ -83,7 +85,8 @@ void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnd
 }
 
 // Where partitions are compared one by one, nothing else would show one that the source has dropped.
-void refuse_stray_partitions(const FlowEnds& ends, const std::vector<extract::SourceTable>& tables,
+void refuse_stray_partitions(postgres::Connection& target, replicat::TargetCatalog& catalog,
+                             const std::vector<extract::SourceTable>& tables,
                              const std::map<TableName, TablePair>& by_target, const std::set<TableName>& chosen) {
   std::set<std::string> roots;
   for (const TableName& name : chosen) {
@@ -93,7 +96,7 @@ void refuse_stray_partitions(const FlowEnds& ends, const std::vector<extract::So
   if (roots.empty()) return;
   std::set<std::string> on_source;
   for (const extract::SourceTable& table : tables) on_source.insert(table.def.name.table);
-  postgres::Connection target(ends.target, "cairn");
+
   for (const auto row : target.execute(fmt::format(R"(
       select nspname, relname
       from unnest({}) root, pg_partition_tree(root::regclass) t, pg_class c, pg_namespace n
@@ -103,11 +106,11 @@ void refuse_stray_partitions(const FlowEnds& ends, const std::vector<extract::So
 
     if (by_target.contains(leaf) || on_source.contains(leaf.table)) continue;
     if (target.execute("select from " + postgres::identifier(leaf) + " limit 1").empty()) continue;
-    const auto parents = open_target(ends.target)->describe(leaf)->parents;
+    const auto parents = catalog.describe(leaf)->parents;
     if (std::ranges::any_of(parents, [&](const TableName& parent) { return by_target.contains(parent); })) continue;
     throw Error(kTableMismatch,
-                fmt::format("the target has rows in partition {}, which the source does not have", leaf.text()),
-                "Dropping a partition is not replicated.", "Drop or detach it on the target too.");
+                fmt::format("the target has rows in partition {}, which the source does not have", leaf.text()), "",
+                "Drop or detach it on the target too.");
   }
 }
 
@@ -116,10 +119,15 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
                   const std::function<void(Snapshots&)>& open, Verification& result, const std::stop_token& stop) {
   std::set<TableName> reported;
   for (const TableReport& report : result.tables) reported.insert(report.name);
-  const auto tables = open_source(ends.source)->tables();
-  const auto target = open_target(ends.target);
+  // The tables are those of the snapshots, since the schema can change too.
+  Snapshots snapshots;
+  open(snapshots);
+  std::vector<extract::SourceTable> tables;
+  for (extract::CatalogTable& table : extract::read_tables(snapshots.source->leader()))
+    tables.push_back(std::move(table.table));
+  replicat::PostgresCatalog catalog(snapshots.target->leader());
   Monitor unused;
-  replicat::Mapping mapping(ends.apply, *target, unused, false);
+  replicat::Mapping mapping(ends.apply, catalog, unused, false);
   std::map<TableName, TablePair> by_target;
   std::set<TableName> chosen;
   result.unlogged.clear();
@@ -140,10 +148,7 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
   pairs.reserve(chosen.size());
   for (const TableName& name : chosen) pairs.push_back(by_target[name]);
   if (pairs.empty()) return;
-  refuse_stray_partitions(ends, tables, by_target, chosen);
-
-  Snapshots snapshots;
-  open(snapshots);
+  refuse_stray_partitions(snapshots.target->leader(), catalog, tables, by_target, chosen);
   Comparison comparison = compare_tables(*snapshots.source, *snapshots.target, pairs, options, stop);
   std::ranges::move(comparison.reports, std::back_inserter(result.tables));
   std::ranges::sort(result.tables, {}, &TableReport::name);
@@ -172,7 +177,7 @@ Verification verify_flow(const Deployment& deployment, const Flow& flow, const T
                          const CompareOptions& options) {
   const FlowEnds ends = flow_ends(deployment, flow);
   if (flow.ended) return verify_quiet(ends, choice, options, {});
-  wait_for_flow(deployment, flow, {});  // a load creates tables and keys
+
   auto patience = extract::kFirstSnapshotPatience;
   const auto open = [&](Snapshots& snapshots) {
     open_matching(deployment, flow, ends, std::exchange(patience, extract::next_snapshot_patience(patience)),

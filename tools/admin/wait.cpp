@@ -57,6 +57,7 @@ class Waiter {
           fmt::format("has captured up to CSN {} of {}", format_csn(extract_.captured_through), format_csn(goal))));
     }
     await_replicat(extract_.last.transaction, true);
+    while (replicat_.index_builds > 0) pause(describe(flow_.replicat, replicat_, "is building an index"));
     if (const auto errors = coverage_errors(flow_.extract.name, coverage); !errors.empty()) throw Error(errors.front());
     return goal;
   }

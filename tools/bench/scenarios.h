@@ -12,5 +12,6 @@ void distance(double scale);
 void memory(double scale);
 void load(double scale);
 void cutover(double scale);
+void ddl(double scale);
 
 }  // namespace cairn::bench

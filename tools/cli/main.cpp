@@ -99,6 +99,7 @@ void add_flow(CLI::App* command, Options& options, bool required) {
   add_patterns(command, "--exclude", options.excluded, "Tables to leave out (repeatable)");
   add_effort(command, options, "Connections that load, and that apply, at once (default: 4)");
   add_load(command, options);
+  command->add_flag("--no-ddl", options.no_ddl, "Do not replicate schema changes, and create no event triggers");
   command->add_flag("--no-load", options.no_load, "The target equals the source already, and the source is quiet")
       ->excludes("--replace", "--owner", "--rate");
 }

@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> commands;
   std::string file;
   bool no_load = false;
+  bool no_ddl = false;
   bool replace = false;
   bool foreground = false;
   bool json = false;

@@ -26,6 +26,7 @@ admin::FlowRequest flow_request(const std::string& name, const Options& options)
   request.target = parse_endpoint(options.target);
   request.tables = {parse_patterns(options.tables), parse_patterns(options.excluded)};
   request.workers = options.workers;
+  request.ddl = !options.no_ddl;
   if (!options.no_load) request.load = load_options(options);
   return request;
 }
@@ -83,7 +84,7 @@ int check(const Deployment& deployment, const Options& options) {
 int start(const Deployment& deployment, const Options& options) {
   const auto request = options.source.empty() ? std::nullopt : std::optional(flow_request(options.name, options));
   if (!request && (!options.tables.empty() || !options.excluded.empty() || options.workers || options.rate != 0 ||
-                   options.owner || options.replace)) {
+                   options.owner || options.replace || options.no_ddl)) {
     throw Error(
         kUsage, "these options are for a new flow", "",
         "To change a flow, edit its files in dirprm/, then stop and start it. To add tables, use cairn reload.");

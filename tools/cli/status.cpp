@@ -7,6 +7,7 @@
 #include <boost/json/value.hpp>
 #include <cmath>
 
+#include "common/deployment/record.h"
 #include "common/text.h"
 #include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
@@ -81,6 +82,9 @@ std::string group_lines(const GroupHealth& health, std::size_t name_width, bool 
   if (health.waiting_transactions > 0)
     text += fmt::format("  ({} to go)", counted(health.waiting_transactions, "transaction"));
   text += '\n';
+  if (status.index_builds > 0)
+    text += indented(fmt::format("Building {} concurrently.", status.index_builds == 1 ? "an index" : "indexes"));
+  for (const std::string& note : status.notes) text += indented("Note: " + note);
   if (status.problem) text += indented((waiting ? "Keeps trying after " : "") + status.problem->error().render());
   return text;
 }
@@ -132,6 +136,8 @@ json::object process_json(const GroupHealth& health) {
   if (health.group.kind == GroupKind::replicat) {
     process["waiting_transactions"] = health.waiting_transactions;
     process["fallbacks"] = status.fallbacks;
+    process["index_builds"] = status.index_builds;
+    process["notes"] = to_json(status.notes);
   }
   return process;
 }

@@ -42,6 +42,7 @@ void print_table(const TableReport& table) {
   fmt::print("{}\n", table.all_named || table.rows.empty() ? "" : "; too many to name, for example");
   for (const RowDifference& row : std::span(table.rows).first(std::min(table.rows.size(), kShownRows))) {
     std::vector<std::string> values;
+    values.reserve(table.key.size());
     for (std::size_t i = 0; i < table.key.size(); ++i) {
       values.push_back(display_name(table.key[i].name) + '=' +
                        display_value(table.key[i], row.key[i] ? Value::of(*row.key[i]) : Value{}, kShownValueBytes));

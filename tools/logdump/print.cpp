@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "common/deployment/record.h"
 #include "common/text.h"
 #include "common/value_text.h"
 
@@ -20,7 +21,8 @@ constexpr std::size_t kShownValueBytes = 120;
 void print(const json::object& object) { fmt::print("{}\n", json::serialize(object)); }
 
 std::string_view record_name(const Record& record) {
-  constexpr std::string_view kNames[] = {"table", "begin", "", "", "commit", "abandon", "progress", "sequence", "load"};
+  constexpr std::string_view kNames[] = {"table",   "begin",    "",         "",     "commit",
+                                         "abandon", "progress", "sequence", "load", "ddl"};
   return record.kind == RecordKind::change ? operation_name(record.change.operation)
                                            : kNames[static_cast<int>(record.kind)];
 }
@@ -54,6 +56,39 @@ std::string row_text(const TableDef& table, Row row, bool show_unchanged, std::s
   return fmt::format("({})", fmt::join(parts, ", "));
 }
 
+json::value shape_json(const std::optional<TableShape>& shape) {
+  if (!shape) return nullptr;
+  json::array columns;
+  for (const ColumnShape& column : shape->columns) {
+    json::object described{{"id", column.id},
+                           {"name", column.name},
+                           {"type", column.type.name},
+                           {"kind", kind_name(column.type.kind)},
+                           {"nullable", column.nullable},
+                           {"key", contains(shape->key, column.id)}};
+    if (column.initial) described["initial"] = *column.initial;
+    columns.push_back(std::move(described));
+  }
+  return {{"schema", shape->name.schema}, {"table", shape->name.table}, {"columns", columns}};
+}
+
+std::string schema_text(const SchemaChange& change) {
+  std::string text = change.command;
+  const auto add_line = [&](const std::string& line) { text += fmt::format("\n{:24}{}", "", line); };
+  for (const TableChange& table : change.tables) {
+    if (table.steps().empty()) continue;
+    add_line(
+        fmt::format("{}: {}", (table.after ? table.after : table.before)->name.text(), fmt::join(table.steps(), ", ")));
+  }
+  for (const std::string& object : change.objects) {
+    const bool shown = object.find(" column ") == object.find(' ') || object.find(" table ") == object.find(' ');
+    if (!shown || change.tables.empty()) add_line(object);
+  }
+  for (const std::string& object : change.uncarried) add_line("not carried: " + object);
+  if (!change.problem.empty()) add_line("not recorded: " + change.problem);
+  return text;
+}
+
 json::object record_json(const Record& record, trail::Location location) {
   json::object object{{"record", record_name(record)}, {"segment", location.segment}, {"offset", location.offset}};
   if (record.kind != RecordKind::table && record.kind != RecordKind::progress) {
@@ -68,6 +103,19 @@ json::object record_json(const Record& record, trail::Location location) {
     object["sequence"] = record.sequence.name.table;
     object["value"] = std::to_string(record.sequence.value);
     object["issued"] = record.sequence.issued;
+  }
+  if (record.kind == RecordKind::schema) {
+    object["command"] = record.schema.command;
+    object["objects"] = to_json(record.schema.objects);
+    object["uncarried"] = to_json(record.schema.uncarried);
+    auto& tables = object["tables"].emplace_array();
+    for (const TableChange& table : record.schema.tables) {
+      tables.push_back({{"id", static_cast<std::uint64_t>(table.id)},
+                        {"steps", to_json(table.steps())},
+                        {"before", shape_json(table.before)},
+                        {"after", shape_json(table.after)},
+                        {"recopied", table.recopied}});
+    }
   }
   if (record.kind == RecordKind::load_step) {
     object["load"] = record.step.load;
@@ -117,6 +165,7 @@ std::string record_text(const Record& record, std::size_t limit) {
                          record.origin.empty() ? "" : ", origin ", record.origin);
     case RecordKind::commit: return fmt::format("transaction {}, CSN {}", commit.transaction, format_csn(commit.csn));
     case RecordKind::progress: return "CSN " + format_csn(commit.csn);
+    case RecordKind::schema: return schema_text(record.schema);
     case RecordKind::sequence:
       return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue",
                          record.sequence.value);

@@ -8,6 +8,18 @@
 
 namespace cairn::sandbox {
 
+namespace {
+
+std::string without_event_triggers(std::string dump) {
+  for (const char* start : {"\nCREATE EVENT TRIGGER cairn_", "\nALTER EVENT TRIGGER cairn_"}) {
+    for (std::size_t at = 0; (at = dump.find(start, at)) != std::string::npos;)
+      dump.erase(at, dump.find(';', at) + 1 - at);
+  }
+  return dump;
+}
+
+}  // namespace
+
 std::string Database::url(const std::string& login) const {
   return fmt::format("postgresql://{}@127.0.0.1:{}/{}", login, port_, name_);
 }
@@ -37,15 +49,13 @@ std::vector<std::string> Database::client(const std::string& program, std::vecto
 }
 
 void Database::copy_to(const Database& other) const {
-  const ScratchFolder folder;
-  const Path dump = folder.path() / "dump.sql";
-  run_checked(client("pg_dump", {"--no-publications", "--exclude-schema=cairn", "--file", dump}));
-  run_checked(other.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1", "--file", dump}));
+  run_checked(other.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1"}),
+              without_event_triggers(run_checked(client("pg_dump", {"--no-publications", "--exclude-schema=cairn"}))));
 }
 
 std::string Database::schema() const {
-  std::istringstream dump(
-      run_checked(client("pg_dump", {"--schema-only", "--no-publications", "--exclude-schema=cairn"})));
+  std::istringstream dump(without_event_triggers(
+      run_checked(client("pg_dump", {"--schema-only", "--no-publications", "--exclude-schema=cairn"}))));
   std::string schema;
   for (std::string line; std::getline(dump, line);) {
     // Some releases mark each column with a version.

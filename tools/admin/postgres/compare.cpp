@@ -88,6 +88,7 @@ class Comparer {
       for (std::size_t i = 0; i < pair.sources.size(); ++i) {
         const auto& columns = pair.sources[i]->def.columns;
         std::vector<std::size_t> key;
+        key.reserve(report.key.size());
         for (const Column& column : report.key)
           key.push_back(std::ranges::find(columns, column.name, &Column::name) - columns.begin());
         if (contains(key, columns.size())) {
@@ -122,6 +123,7 @@ class Comparer {
   static TableReport empty_report(const TablePair& pair) {
     const auto key_of = [](const extract::SourceTable* table) {
       std::vector<Column> key;
+      key.reserve(table->key.size());
       for (const std::size_t column : table->key)
         key.push_back({table->def.columns[column].name, table->def.columns[column].type});
       return key;
@@ -246,7 +248,8 @@ class Comparer {
          find_suspects(inquiry)) {
       // No more buckets than would leave each a few rows.
       const std::uint64_t buckets = std::min<std::uint64_t>(kMostBuckets, inquiry.suspect_rows / 32);
-      const int bits = inquiry.bits + std::max<int>(2, std::bit_width(buckets / inquiry.suspects.size()) - 1);
+      const int bits =
+          inquiry.bits + std::max(2, static_cast<int>(std::bit_width(buckets / inquiry.suspects.size())) - 1);
       sum_buckets({pair}, bits);
       inquiry.bits = bits;
       if (inquiry.disturbed) return;

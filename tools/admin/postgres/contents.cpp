@@ -83,6 +83,7 @@ std::vector<std::string> Choice::add_rest(const TableSelection& selected, const 
   for (std::size_t before = SIZE_MAX; std::exchange(before, chosen_.size()) != chosen_.size();) {
     left_out.clear();
     for (const ContentsEntry& entry : contents_.entries()) {
+      if (entry.object.starts_with("event trigger cairn_")) continue;
       if (entry.object.empty() || entry.type == "table" || has(entry) || exists(entry)) continue;
       const auto wholes = wholes_of(entry);
       const bool wanted = wholes.empty()

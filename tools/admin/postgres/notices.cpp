@@ -154,7 +154,7 @@ void note_missing_objects(Databases& both, const FlowEnds& ends, Findings& findi
   std::erase_if(missing, [&](const std::string& object) { return present.contains(object); });
   if (missing.empty()) return;
   findings.notice("the target lacks these: " + listed(missing),
-                  "Cairn copies the schema only when it creates tables, and does not follow later changes.",
+                  "Cairn copies the schema only when it creates tables, and then follows the changes that it can.",
                   "Create those that the application needs.");
 }
 

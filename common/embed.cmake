@@ -1,0 +1,10 @@
+# Makes a text file of the current folder available to `target` as "NAME.inc", a C++ string literal.
+function(cairn_embed target file)
+  cmake_path(GET file FILENAME name)
+  file(READ ${CMAKE_CURRENT_SOURCE_DIR}/${file} text)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.inc)
+  file(WRITE ${output}.new "R\"embedded(${text})embedded\"")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
