@@ -12,6 +12,11 @@ select jsonb_strip_nulls(jsonb_build_object(
   'owner', pg_get_userbyid(coalesce(d.owner, t.relowner)),
   'table_id', t.oid::int8, 'table', t.relname, 'table_kind', t.relkind,
   'comment', (select description from pg_description where objoid = d.oid and classoid = d.catalog and objsubid = d.sub),
+  'uses', case when d.kind in ('COLUMN', 'SEQUENCE', 'DOMAIN', 'VIEW', 'POLICY', 'RULE', 'TRIGGER') or d.catalog = 'pg_proc'::regclass then (
+    select string_agg(refobjid || '.' || refobjsubid, ' ' order by refobjid, refobjsubid) from pg_depend
+    where classid = case d.kind when 'COLUMN' then 'pg_attrdef'::regclass when 'VIEW' then 'pg_rewrite'::regclass else d.catalog end
+      and objid = case d.kind when 'COLUMN' then (select oid from pg_attrdef where adrelid = d.oid and adnum = d.sub::int2)
+        when 'VIEW' then (select oid from pg_rewrite where ev_class = d.oid and rulename = '_RETURN') else d.oid end) end,
   'grants', case when d.acl is not null then coalesce((
     select jsonb_agg(jsonb_build_object(
       'role', case when grantee <> 0 then pg_get_userbyid(grantee) end, 'privilege', privilege_type, 'grantable', is_grantable))

@@ -17,7 +17,7 @@ BOOST_DESCRIBE_STRUCT(SchemaObject, (),
                        comment, derived, user_id, table_id, table, table_kind, depth, local, type_id, parents,
                        parent_names, ancestors, bound, unlogged, populated, followed, type, collation, base, not_null,
                        is_virtual, identity, sequence, initial, unique, valid, clustered, columns, index_id,
-                       attached_to, siblings, labels, roles, fires_in_replica))
+                       attached_to, siblings, labels, roles, fires_in_replica, uses))
 BOOST_DESCRIBE_STRUCT(ObjectChange, (), (before, after, from_index))
 BOOST_DESCRIBE_STRUCT(NativeChange, (), (objects, by_superuser, concurrently))
 

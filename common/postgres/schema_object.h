@@ -58,8 +58,9 @@ struct SchemaObject {
   std::optional<std::vector<Grant>> grants;  // other than the owner's
   std::optional<std::string> comment;
   bool derived = false;  // the server makes it along with another, such as a partition's index with its parent's
-  std::int64_t user_id =
-      0;  // the table that a sequence or statistics object belongs to, or that a foreign key refers to
+  std::string uses;      // the ids of what its text names
+  // The table that a sequence or statistics object belongs to, or that a foreign key refers to.
+  std::int64_t user_id = 0;
 
   // A part.
   std::int64_t table_id = 0;

@@ -60,6 +60,20 @@ TEST_CASE_METHOD(Followed, "the application does not notice the triggers, also w
   expect_equal();
 }
 
+TEST_CASE_METHOD(Followed, "an old name that is given to a new object means the new one") {
+  source.sql(R"(
+      create table a (id serial primary key, b serial, c int); create function one() returns int return 1;
+      alter table a alter c set default one(); create function total() returns int8 return (select count(*) from a);
+      create table a_new (like a including all);
+      alter table a rename to a_old; alter table a_new rename to a; alter sequence a_id_seq owned by a.id;
+      alter sequence a_b_seq rename to b_old; create sequence a_b_seq; alter table a alter b set default nextval('a_b_seq');
+      alter function one rename to one_old; create function one() returns int return 2; alter table a alter c set default one();
+      create or replace function total() returns int8 return (select count(*) from a);
+      drop table a_old; drop function one_old)");
+  expect_equal();
+  CHECK(source.schema() == target.schema());
+}
+
 TEST_CASE_METHOD(Followed, "transactions that create tables do not wait for each other") {
   auto first = source.connect();
   first.execute("begin; create table one as select 1");
@@ -106,6 +120,7 @@ TEST_CASE_METHOD(Followed, "the target's own indexes, views, grants and columns 
                 create index own_index on item (price); create view own_view as select id, price from item;
                 grant select on item, own_view to public)");
   source.sql("alter table item alter price type numeric using price * 1.5");
+  source.sql("alter table item alter id type int8, add token uuid default gen_random_uuid()");
   wait();
   CHECK(target.sql("select price, remark from own_view join item using (id, price) where id = 3") == "4.5|mine");
   CHECK(target.sql("select 'own_index'::regclass, has_table_privilege('public', 'item', 'select'),"

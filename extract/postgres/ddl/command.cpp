@@ -30,8 +30,9 @@ struct Command {
   std::string problem;
   bool by_superuser = false;
   bool concurrently = false;
+  bool computes = false;  // new values may be more than casts of the old
 };
-BOOST_DESCRIBE_STRUCT(Command, (), (tag, dropped, copied, uncarried, problem, by_superuser, concurrently))
+BOOST_DESCRIBE_STRUCT(Command, (), (tag, dropped, copied, uncarried, problem, by_superuser, concurrently, computes))
 
 bool is_table(const SchemaObject* object) { return object != nullptr && object->kind == "TABLE"; }
 
@@ -251,11 +252,7 @@ class Interpreter {
       if (!change.after && !change.before) continue;
       change.recopied |= change.after && change.before && table->unlogged && change.needs_current_rows;
       change.needs_current_rows |= change.recopied;
-      change.rekeyed = change.recopied && change.before &&
-                       std::ranges::any_of(change.before->key, [&, table_id = id](std::int64_t column) {
-                         const postgres::ObjectKey key{"pg_attribute", table_id << 16 | column};
-                         return described_.contains(key) || schema_.find(key) == nullptr;
-                       });
+      change.rekeyed = change.recopied && change.before && change.after && may_be_rekeyed(change);
       if (change.before == change.after && !change.needs_current_rows) continue;
       note_initial_values(change);
       result.tables.push_back(std::move(change));
@@ -267,6 +264,17 @@ class Interpreter {
     result.native =
         postgres::encode(postgres::NativeChange{std::move(changes_), command_.by_superuser, command_.concurrently});
     return result;
+  }
+
+  bool may_be_rekeyed(const TableChange& table) const {
+    return std::ranges::any_of(table.before->key, [&](std::int64_t column) {
+      const auto was = std::ranges::find(table.before->columns, column, &ColumnShape::id);
+      const auto is = std::ranges::find(table.after->columns, column, &ColumnShape::id);
+      if (was == table.before->columns.end() || is == table.after->columns.end()) return true;
+      const bool stays_integer = was->type.kind == TypeKind::integer && is->type.kind == TypeKind::integer;
+      return described_.contains({"pg_attribute", static_cast<std::int64_t>(table.id) << 16 | column}) &&
+             (command_.computes || !stays_integer);
+    });
   }
 
   void note_initial_values(TableChange& table) const {

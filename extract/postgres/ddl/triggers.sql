@@ -264,7 +264,7 @@ begin
   copied := cairn.ddl_take('cairn.rewritten');
   for command in
     select classid, objid, objsubid, command_tag, object_type, object_identity from pg_event_trigger_ddl_commands()
-    where not in_extension and coalesce(schema_name, '') !~ '^(pg_|cairn$)' and coalesce(object_identity, '') !~ '^cairn_| on pg_temp'
+    where not in_extension and coalesce(schema_name, '') !~ '^(pg_|cairn$)' and concat(object_type, ' ', object_identity) !~ '^publication "?cairn_| on pg_temp'
   loop
     catalog := case when command.objsubid <> 0 then 'pg_attribute' when command.object_type = 'index' then 'pg_index'
       else command.classid::regclass::text end;
@@ -338,6 +338,7 @@ begin
     perform cairn.ddl_record('command', jsonb_build_object(
       'tag', tg_tag, 'objects', objects, 'copied', copied::int8[], 'uncarried', uncarried,
       'by_superuser', (select rolsuper from pg_roles where rolname = coalesce(nullif(current_setting('role'), 'none'), session_user)),
+      'computes', copied <> '{}' and cairn.ddl_may_say('\musing\M|\mexpression\M'),
       'concurrently', tg_tag in ('CREATE INDEX', 'REFRESH MATERIALIZED VIEW') and current_query() ~* '\mconcurrently\M')::text);
     for relation in select oid from pg_class where oid = any (copied) and relpersistence = 'p' loop
       if current_setting('transaction_isolation') <> 'read committed' and not cairn.ddl_is_own(

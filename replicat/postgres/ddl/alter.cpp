@@ -38,6 +38,13 @@ auto order_of(const SchemaObject& object) {
                     rank, object.depth, object.derived, object.id);
 }
 
+// After a swap of names, the same text means other objects.
+void forget_stale_text(ObjectChange& change) {
+  if (!change.before || !change.after || change.before->uses == change.after->uses) return;
+  for (postgres::Clause& clause : change.before->clauses) clause.set.clear();
+  if (change.before->kind != "COLUMN" && change.before->kind != "SEQUENCE") change.before->definition.clear();
+}
+
 class Alteration {
  public:
   Alteration(postgres::Connection& connection, const SchemaChange& change, postgres::NativeChange native,
@@ -47,6 +54,7 @@ class Alteration {
         runner_(connection, context, native.by_superuser),
         concurrently_(native.concurrently) {
     for (ObjectChange& object : native.objects) {
+      forget_stale_text(object);
       if (map_names(object)) (object.after ? objects_ : dropped_).push_back(std::move(object));
     }
 
@@ -209,6 +217,16 @@ class Alteration {
                                      .empty());
   }
 
+  // Returns false if it is put off, or not made.
+  bool create(const ObjectChange& object) {
+    const SchemaObject& after = *object.after;
+    if (awaits_load(after)) return false;
+    if (!concurrently_ || after.kind != "INDEX" || after.table_kind != "r" || runner_.exists(after))
+      return create_object(runner_, object);
+    queue_index_build(runner_.connection(), context_.key, after);
+    return false;
+  }
+
   // Returns whether the target has it.
   bool define(ObjectChange& object) {
     const SchemaObject& after = *object.after;
@@ -227,12 +245,7 @@ class Alteration {
       alter_column(runner_, object, command);
     } else if (object.before) {
       redefine_object(runner_, *object.before, after, change_.command);
-    } else if (awaits_load(after)) {
-      return false;
-    } else if (concurrently_ && after.kind == "INDEX" && after.table_kind == "r" && !runner_.exists(after)) {
-      queue_index_build(runner_.connection(), context_.key, after);
-      return false;
-    } else if (!create_object(runner_, object)) {
+    } else if (!create(object)) {
       return false;
     }
     if (after.kind != "SEQUENCE") {

@@ -102,6 +102,7 @@ std::string creation_sql(const SchemaObject& object) {
   std::string definition = object.definition;
   if (definition == "AS ENUM ()") {
     std::vector<std::string> labels;
+    labels.reserve(object.labels.size());
     for (const postgres::EnumLabel& label : object.labels) labels.push_back(literal(label.text));
     definition = fmt::format("AS ENUM ({})", fmt::join(labels, ", "));
   }
