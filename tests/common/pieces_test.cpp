@@ -19,7 +19,7 @@ TEST_CASE("pieces cover each block that is not done exactly once, and in any ord
     for (std::uint64_t first = random() % 500, end = 0; first < table.blocks; first = end + random() % 300) {
       end = std::min(table.blocks, first + 1 + random() % 300);
       add_range(table.done, {first, end});
-      std::fill(covered.back().begin() + first, covered.back().begin() + end, 1);
+      std::ranges::fill(std::span(covered.back()).subspan(first, end - first), 1);
     }
   }
 

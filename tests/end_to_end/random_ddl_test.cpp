@@ -68,8 +68,7 @@ constexpr const char* kSchemaChanges[] = {
     "create or replace view <schema>.v<k> as select * from <t>",
     "create materialized view <schema>.m<k> as select <c> from <t>",
     "create policy p<k> on <t> using (<c> is null)",
-    "create trigger g<k> before update of <c> on <t> for each row execute function "
-    "suppress_redundant_updates_trigger()",
+    "create trigger g<k> before update of <c> on <t> for each row execute function pass()",
     "alter domain small set default <k>",
     "alter table <t> add <c> int[] default '{<k>}'",
     "drop schema other cascade; create schema other",
@@ -112,6 +111,7 @@ TEST_CASE_METHOD(Pair, "random schema changes among writes end in equal schemas 
   CAPTURE(seed);
   source.sql(R"(create schema other; create table t0 (id int primary key);
                 create type digit as enum ('0', '1', '2', '3', '4');
+                create function pass() returns trigger language plpgsql as 'begin return new; end';
                 create domain small as int check (value < 1000))");
   load();
   wait();
