@@ -94,6 +94,10 @@ void migrate_and_return(const Migration& migration) {
       set role owner; create table public.ledger (id serial primary key);
       grant all on all tables in schema public to app; grant all on all sequences in schema public to app;)");
   const std::string schema = source.schema();
+  // Releases print views differently, so the target is held to a plain dump that its own server has restored.
+  const Database restored = targets.create_database("restored");
+  restored.sql("alter database restored owner to owner");
+  sandbox::run_checked(restored.client("psql", {"-Xq", "-v", "ON_ERROR_STOP=1"}), schema);
   const auto url = [&](const Database& side) {
     return migration.managed ? side.url("mover:mover") + "?sslmode=verify-full&sslrootcert=" + certificate.string()
                              : side.url();
@@ -102,7 +106,7 @@ void migrate_and_return(const Migration& migration) {
     CHECK(source.difference_from(target).value_or("equal") == "equal");
     CHECK(target.sql(kSequences) == source.sql(kSequences));
     CHECK(source.schema() == schema);
-    CHECK(target.schema() == schema);
+    CHECK(target.schema() == restored.schema());
   };
 
   Application application(source, migration.writes);

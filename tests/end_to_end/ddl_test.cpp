@@ -74,6 +74,15 @@ TEST_CASE_METHOD(Followed, "an old name that is given to a new object means the 
   CHECK(source.schema() == target.schema());
 }
 
+TEST_CASE_METHOD(Followed, "an index that stays invalid is made on the other partitions all the same") {
+  source.sql(R"(
+      create table p (id int) partition by list (id); create table p1 partition of p for values in (1);
+      create table p2 partition of p for values in (2) partition by list (id); create table p21 partition of p2 default;
+      create index on only p2 (id); create index on p (id))");
+  wait();
+  CHECK(source.schema() == target.schema());
+}
+
 TEST_CASE_METHOD(Followed, "transactions that create tables do not wait for each other") {
   auto first = source.connect();
   first.execute("begin; create table one as select 1");

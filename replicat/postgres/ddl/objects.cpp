@@ -233,7 +233,15 @@ bool create_object(DdlRunner& runner, const ObjectChange& change) {
     create_constraint(runner, change);
     return runner.exists(object);
   }
-  if (object.derived) return false;
+  // A parent's index that is not valid has been made for the parent alone.
+  const bool awaited =
+      object.kind == "INDEX" && object.derived &&
+      runner.holds(
+          fmt::format("exists (select from pg_index where indexrelid = to_regclass({0}) and not indisvalid) and not "
+                      "exists (select from pg_inherits"
+                      " join pg_index on indexrelid = inhrelid where inhparent = to_regclass({0}) and indrelid = {1})",
+                      literal(object.attached_to), relation_id(object.relation())));
+  if (object.derived && !awaited) return false;
   if (object.kind == "CONSTRAINT") {
     create_constraint(runner, change);
   } else if (object.kind == "SCHEMA" || object.kind == "EXTENSION" || object.kind == "CAST" ||
