@@ -50,7 +50,6 @@ void name_not_null(DdlRunner& runner, const SchemaObject& constraint) {
 
 void create_constraint(DdlRunner& runner, const ObjectChange& change) {
   const SchemaObject& constraint = *change.after;
-  if (constraint.type == "n") return name_not_null(runner, constraint);
   std::string definition = constraint.definition;
   if (!change.from_index.empty() &&
       runner.holds(relation_id({constraint.schema, change.from_index}) + " is not null")) {
@@ -121,6 +120,11 @@ void clear_families(DdlRunner& runner, const SchemaObject& schema) {
       where opfnamespace = to_regnamespace({}))",
                                                                   literal(identifier(schema.name))));
   for (const std::string& statement : statements.first_column()) runner.run(statement);
+}
+
+void note_not_firing(DdlRunner& runner, const SchemaObject& object) {
+  runner.context().note(fmt::format(
+      "{} does not fire for the changes that Replicat applies, since the log has its effects", object.text()));
 }
 
 std::vector<Grant> usual_grants(const SchemaObject& object) {
@@ -230,7 +234,7 @@ bool create_object(DdlRunner& runner, const ObjectChange& change) {
     return true;
   }
   if (object.kind == "CONSTRAINT" && object.type == "n") {
-    create_constraint(runner, change);
+    name_not_null(runner, object);
     return runner.exists(object);
   }
   // A parent's index that is not valid has been made for the parent alone.
@@ -250,20 +254,14 @@ bool create_object(DdlRunner& runner, const ObjectChange& change) {
   } else {
     runner.run_as(object.owner, creation_sql(object));
   }
-  if (object.fires_in_replica) {
-    runner.context().note(fmt::format(
-        "{} does not fire for the changes that Replicat applies, since the log has its effects", object.text()));
-  }
+  if (object.fires_in_replica) note_not_firing(runner, object);
   return true;
 }
 
 void redefine_object(DdlRunner& runner, const SchemaObject& before, const SchemaObject& after,
                      std::string_view command) {
   if (before.labels != after.labels) set_labels(runner, before.labels, after);
-  if (after.fires_in_replica && !before.fires_in_replica) {
-    runner.context().note(fmt::format(
-        "{} does not fire for the changes that Replicat applies, since the log has its effects", after.text()));
-  }
+  if (after.fires_in_replica && !before.fires_in_replica) note_not_firing(runner, after);
   if (before.definition == after.definition) return;
   if (after.kind == "SEQUENCE") return redefine_sequence(runner, after);
   if (after.kind == "VIEW")
