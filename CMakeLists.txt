@@ -4,6 +4,9 @@ project(cairn VERSION 0.1.0 LANGUAGES CXX)
 option(CAIRN_WERROR "Treat compiler warnings as errors" OFF)
 option(CAIRN_TESTS "Build the tests, the benchmark and the demo" ON)
 
+option(CAIRN_FUZZ "Build the fuzzers, which needs Clang" OFF)
+set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -17,6 +20,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${CAIRN_WERROR}>:-Werror>)
 # GCC 12 reports false overlaps inside std::string (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(CAIRN_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all $<$<BOOL:${CAIRN_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${CAIRN_SANITIZE})
+endif()
 add_compile_definitions(CAIRN_VERSION="${PROJECT_VERSION}")
 
 find_package(Boost 1.81 REQUIRED COMPONENTS iostreams json)

@@ -1,7 +1,9 @@
 cairn_folder(common
   clock.cpp
   csn.cpp
+  disk.cpp
   error.cpp
+  error_catalogue.cpp
   file.cpp
   log.cpp
   pieces.cpp
@@ -25,6 +27,7 @@ cairn_folder(common
   postgres/schema_archive.cpp
   postgres/schema_object.cpp
   postgres/sequences.cpp
+  postgres/silence.cpp
   postgres/snapshot.cpp
   postgres/sql.cpp
   postgres/types.cpp

@@ -44,7 +44,7 @@ Timestamp parse_timestamp(const std::string& text) {
     if (rest == nullptr) continue;
     const double fraction = *rest == '.' ? std::strtod(rest, &rest) : 0;
     if (*rest != '\0') rest = strptime(rest, " %z", &fields);
-    if (rest == nullptr || *rest != '\0') break;
+    if (rest == nullptr || *rest != '\0' || fraction > 1) break;
     const std::int64_t offset = fields.tm_gmtoff;  // timegm resets it
     return Timestamp{(timegm(&fields) - offset) * kMicros + std::llround(fraction * kMicros)};
   }

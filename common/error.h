@@ -4,79 +4,89 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace cairn {
 
-enum class ErrorClass { transient, permanent };
-
-struct ErrorCode {
-  int number;
-  ErrorClass error_class = ErrorClass::permanent;
-  bool operator==(const ErrorCode&) const = default;
+// Scripts match on these numbers, so one is never changed or used again. error_catalogue.cpp explains each.
+enum ErrorCode : int {
+  // 1000s: input and the deployment.
+  kInternal = 1000,
+  kUsage = 1001,
+  kSyntax = 1002,
+  kNotFound = 1003,
+  kAlreadyExists = 1004,
+  kWrongState = 1005,
+  kFileAccess = 1006,
+  kFileFormat = 1007,
+  kTimedOut = 1008,
+  kAbended = 1009,
+  kDiskFull = 1010,
+  kSyncFailed = 1011,
+  kDeploymentLost = 1012,
+  kOutOfMemory = 1013,
+  kDiskFilling = 1014,
+  // 2000s: the trail.
+  kTrailDamaged = 2001,
+  kTrailVersion = 2002,
+  kSegmentMissing = 2003,
+  kOtherTrail = 2004,
+  kTrailBehind = 2005,
+  // 3000s: any database.
+  kUnreachable = 3001,
+  kServerBusy = 3002,
+  kLoginRefused = 3003,
+  kPrivilege = 3004,
+  kServerSetting = 3005,
+  kStatementFailed = 3006,
+  kProgramFailed = 3007,
+  kSnapshotDelayed = 3008,
+  kTableDisturbed = 3009,
+  kGaveWay = 3010,
+  kNeedsSearchPath = 3011,
+  // 4000s: capture.
+  kSourceDiverged = 4001,
+  kSlotLost = 4002,
+  kProtocol = 4003,
+  kNotCaptured = 4004,
+  kSchemaMoved = 4005,
+  kFailoverUnready = 4006,
+  // 5000s: apply.
+  kRowMissing = 5001,
+  kRowDuplicate = 5002,
+  kChangeRejected = 5003,
+  kTableMismatch = 5004,
+  kFenced = 5005,
+  kCheckpoint = 5006,
+  kCheckpointMoved = 5007,
+  kTargetRestored = 5008,
+  // 6000s: migrations.
+  kObstacles = 6001,
+  kTargetHasRows = 6002,
+  kMissingOnTarget = 6003,
+  kCannotFence = 6004,
+  kCutoverUndone = 6005,
 };
-
-// 1000s: input and the deployment.
-inline constexpr ErrorCode kInternal{1000};
-inline constexpr ErrorCode kUsage{1001};
-inline constexpr ErrorCode kSyntax{1002};
-inline constexpr ErrorCode kNotFound{1003};
-inline constexpr ErrorCode kAlreadyExists{1004};
-inline constexpr ErrorCode kWrongState{1005};
-inline constexpr ErrorCode kFileAccess{1006};
-inline constexpr ErrorCode kFileFormat{1007};
-inline constexpr ErrorCode kTimedOut{1008};
-inline constexpr ErrorCode kAbended{1009};
-// 2000s: the trail.
-inline constexpr ErrorCode kTrailDamaged{2001};
-inline constexpr ErrorCode kTrailVersion{2002};
-inline constexpr ErrorCode kSegmentMissing{2003};
-inline constexpr ErrorCode kOtherTrail{2004};
-inline constexpr ErrorCode kTrailBehind{2005, ErrorClass::transient};
-// 3000s: any database.
-inline constexpr ErrorCode kUnreachable{3001, ErrorClass::transient};
-inline constexpr ErrorCode kServerBusy{3002, ErrorClass::transient};
-inline constexpr ErrorCode kLoginRefused{3003};
-inline constexpr ErrorCode kPrivilege{3004};
-inline constexpr ErrorCode kServerSetting{3005};
-inline constexpr ErrorCode kStatementFailed{3006};
-inline constexpr ErrorCode kProgramFailed{3007};
-inline constexpr ErrorCode kSnapshotDelayed{3008, ErrorClass::transient};
-inline constexpr ErrorCode kTableDisturbed{3009, ErrorClass::transient};
-inline constexpr ErrorCode kGaveWay{3010, ErrorClass::transient};
-inline constexpr ErrorCode kNeedsSearchPath{3011};
-// 4000s: capture.
-inline constexpr ErrorCode kSourceDiverged{4001};
-inline constexpr ErrorCode kSlotLost{4002};
-inline constexpr ErrorCode kProtocol{4003};
-inline constexpr ErrorCode kNotCaptured{4004};
-inline constexpr ErrorCode kSchemaMoved{4005};
-// 5000s: apply.
-inline constexpr ErrorCode kRowMissing{5001};
-inline constexpr ErrorCode kRowDuplicate{5002};
-inline constexpr ErrorCode kChangeRejected{5003};
-inline constexpr ErrorCode kTableMismatch{5004};
-inline constexpr ErrorCode kFenced{5005};
-inline constexpr ErrorCode kCheckpoint{5006};
-inline constexpr ErrorCode kCheckpointMoved{5007, ErrorClass::transient};
-// 6000s: migrations.
-inline constexpr ErrorCode kObstacles{6001};
-inline constexpr ErrorCode kTargetHasRows{6002};
-inline constexpr ErrorCode kMissingOnTarget{6003};
-inline constexpr ErrorCode kCannotFence{6004};
-inline constexpr ErrorCode kCutoverUndone{6005};
 
 struct Error : std::runtime_error {
   Error(ErrorCode error_code, const std::string& message, std::string detail_text = {}, std::string hint_text = {});
 
-  bool transient() const { return code.error_class == ErrorClass::transient; }
+  bool transient() const;
   // The ERROR, DETAIL and HINT lines, without a final newline.
   std::string render() const;
 
   ErrorCode code;
   std::string detail;
-  std::string hint;
+  std::string hint;  // a process puts its flow's name in place of FLOW, in "cairn COMMAND FLOW"
 };
 
+// The way out wherever changes are missing for good.
+inline constexpr const char* kReloadAll = "run \"cairn reload FLOW --all\", which copies every table again.";
+
+// "CAIRN-2003"
+std::string code_name(ErrorCode code);
+// For a system call that has failed with this errno.
+Error file_error(std::string_view action, const std::string& path, int cause);
 // Any exception as an Error. Call it inside a catch block.
 Error current_error();
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
+#include "common/disk.h"
 #include "common/error.h"
 
 namespace cairn {
@@ -20,20 +20,13 @@ int open_flags(File::Mode mode) {
 
 }  // namespace
 
-void throw_file_error(std::string_view action, const Path& path) {
-  const int cause = errno;
-  throw Error(kFileAccess,
-              fmt::format("cannot {} \"{}\": {}", action, path.string(), std::generic_category().message(cause)), "",
-              cause == ENOSPC || cause == EDQUOT ? "Free space on that disk, then try again."
-                                                 : "Check the path and its permissions.");
-}
+void throw_file_error(std::string_view action, const Path& path) { throw file_error(action, path, errno); }
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-File::File(Path path, Mode mode)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags(mode) | O_CLOEXEC, 0600)) {
+File::File(Path path, Mode mode) : path_(std::move(path)), descriptor_(disk().open(path_, open_flags(mode))) {
   if (descriptor() < 0) throw_file_error("open", path_);
 }
 
@@ -56,7 +49,7 @@ std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const auto count = ::pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const auto count = disk().write(*this, offset, bytes);
     if (count < 0) throw_file_error("write", path_);
     bytes.remove_prefix(count);
     offset += count;
@@ -64,11 +57,11 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) {
 }
 
 void File::truncate(std::uint64_t size) {
-  if (::ftruncate(descriptor(), static_cast<off_t>(size)) != 0) throw_file_error("truncate", path_);
+  if (disk().truncate(*this, size) != 0) throw_file_error("truncate", path_);
 }
 
 void File::sync() {
-  if (::fdatasync(descriptor()) != 0) throw_file_error("sync", path_);
+  if (disk().sync(*this) != 0) throw_file_error("sync", path_);
 }
 
 bool File::try_lock() {
@@ -83,6 +76,11 @@ std::optional<pid_t> File::lock_holder() const {
   if (::fcntl(descriptor(), F_GETLK, &lock) != 0) throw_file_error("examine", path_);
   if (lock.l_type == F_UNLCK) return std::nullopt;
   return lock.l_pid;
+}
+
+bool File::is_at_its_path() const {
+  std::error_code gone;
+  return equivalent(path_, fmt::format("/proc/self/fd/{}", descriptor()), gone);
 }
 
 ScratchFolder::ScratchFolder() {
@@ -107,8 +105,15 @@ void replace_file(const Path& path, std::string_view contents) {
   File draft(path.parent_path() / fmt::format(".{}.new", path.filename().string()), File::Mode::replace);
   draft.write_at(0, contents);
   draft.sync();
-  std::filesystem::rename(draft.path(), path);
-  File(path.parent_path(), File::Mode::read).sync();
+  if (disk().rename(draft.path(), path) != 0) throw_file_error("replace", path);
+  sync_folder(path.parent_path());
 }
+
+void remove_file(const Path& path) {
+  if (disk().unlink(path) == 0) return sync_folder(path.parent_path());
+  if (errno != ENOENT) throw_file_error("delete", path);
+}
+
+void sync_folder(const Path& folder) { File(folder, File::Mode::read).sync(); }
 
 }  // namespace cairn

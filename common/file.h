@@ -53,6 +53,8 @@ class File {
   // The lock lasts until this process closes any descriptor of the file, or dies.
   bool try_lock();
   std::optional<pid_t> lock_holder() const;
+  // False once it has been deleted, moved or replaced.
+  bool is_at_its_path() const;
 
  private:
   Path path_;
@@ -74,5 +76,9 @@ class ScratchFolder {
 std::string read_file(const Path& path);
 // After a crash the file holds either its old contents or all of the new.
 void replace_file(const Path& path, std::string_view contents);
+// It does not come back after a crash. It need not exist.
+void remove_file(const Path& path);
+// Makes the names in it durable, also those that a process which has died left unsynced.
+void sync_folder(const Path& folder);
 
 }  // namespace cairn

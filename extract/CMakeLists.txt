@@ -5,15 +5,18 @@ cairn_folder(extract
   lanes.cpp
   load_attempt.cpp
   loader.cpp
+  overlap.cpp
   source.cpp
   spool.cpp
   postgres/backlog.cpp
   postgres/catalog.cpp
   postgres/continuity.cpp
   postgres/copy.cpp
-  postgres/pgoutput.cpp postgres/publications.cpp
+  postgres/pgoutput.cpp
+  postgres/publications.cpp
   postgres/sequence_watch.cpp
   postgres/setup.cpp
+  postgres/standby.cpp
   postgres/stream.cpp
   postgres/trandata.cpp
   postgres/ddl/command.cpp

@@ -39,8 +39,10 @@ void Capture::disconnected() {
   sync();
 }
 
-void Capture::connected(const trail::SourceIdentity& source, Csn start) {
+void Capture::connected(const trail::SourceIdentity& source, Csn start, Csn confirmed) {
   writer_.attach(source, start);
+  sent_ = writer_.landmark();
+  overlap_ = {confirmed, sent_, csn()};
   sync();
   log::info("capturing after CSN {}", format_csn(csn()));
   monitor_.report_connected();
@@ -79,6 +81,7 @@ void Capture::schema_change(const SchemaChange& change) {
 }
 
 void Capture::pass_gate(Csn follows, const std::function<void()>& keep_alive) {
+  overlap_.reached(follows);
   while (gate_.is_closed()) {
     const auto goal = gate_.goal();
     if (goal && follows < goal->csn) return;
@@ -116,14 +119,20 @@ void Capture::sequences(std::span<const SequenceValue> values) {
 
 void Capture::begin_own() { writer_.begin(commit_time_ = now(), ""); }
 
+void Capture::pass_landmark(Csn csn) {
+  if (sent_.position < csn) writer_.pass(sent_);
+}
+
 void Capture::commit_own(Csn csn) {
+  pass_landmark(csn);
   writer_.commit(csn);
   last_commit_ = {writer_.last_transaction(), csn, commit_time_};
 }
 
-void Capture::begin(Timestamp commit_time) {
+void Capture::begin(const trail::Landmark& commit) {
   source_in_transaction_ = true;
-  commit_time_ = commit_time;
+  sending_ = commit;
+  commit_time_ = commit.time;
   origin_.clear();
 }
 
@@ -148,7 +157,10 @@ void Capture::truncate(std::span<const TableId> tables) {
   if (!wanted.empty()) writer_.truncate(wanted);
 }
 
-void Capture::commit(Csn csn) {
+void Capture::commit(Csn csn, bool has_changes) {
+  // A source sends a transaction without changes only if it happens to stream it.
+  if (has_changes && sending_.position < writer_.csn()) overlap_.repeated(sending_);
+  if (has_changes && sending_.position >= writer_.csn()) sent_ = sending_;
   source_in_transaction_ = false;
   reached(csn);
   if (!writer_.inside_transaction()) return;
@@ -158,7 +170,9 @@ void Capture::commit(Csn csn) {
 }
 
 void Capture::reached(Csn csn) {
-  if (!source_in_transaction_) reached_ = std::max(reached_, csn);
+  if (source_in_transaction_) return;
+  overlap_.reached(csn);
+  reached_ = std::max(reached_, csn);
 }
 
 void Capture::sync() {
@@ -166,7 +180,7 @@ void Capture::sync() {
   durable_csn_ = writer_.csn();
   monitor_.update([&](ProcessStatus& status) {
     status.checkpointed = now();
-    status.captured_through = std::max(reached_, durable_csn_);
+    status.captured_through = std::max(reached_, durable_csn());
     status.segment = writer_.mark().end.segment;
     status.offset = writer_.mark().end.offset;
     status.rows += committed_.settle();
@@ -193,7 +207,10 @@ void Capture::rest() {
 }
 
 void Capture::checkpoint() {
-  if (!writer_.inside_transaction() && reached_ > writer_.csn()) writer_.progress(reached_);
+  if (!writer_.inside_transaction() && reached_ > writer_.csn()) {
+    pass_landmark(reached_);
+    writer_.progress(reached_);
+  }
   sync();
 }
 

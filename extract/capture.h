@@ -10,6 +10,7 @@
 #include "common/language/parameters.h"
 #include "common/process/monitor.h"
 #include "extract/gate.h"
+#include "extract/overlap.h"
 #include "trail/writer.h"
 
 namespace cairn::extract {
@@ -25,8 +26,10 @@ class Capture {
   void disconnected();
 
   std::optional<trail::SourceIdentity> trail_source() const { return writer_.source(); }
-  // The source has been found to continue the trail, and is sending.
-  void connected(const trail::SourceIdentity& source, Csn start);
+  // The source seems to continue the trail, and has been told that it may discard its log up to `confirmed`.
+  void connected(const trail::SourceIdentity& source, Csn start, Csn confirmed);
+  // The source must send every commit that begins here or later, also those that the trail has.
+  Csn resume_at() const { return overlap_.proven() ? csn() : overlap_.start(); }
 
   // The source's catalog tells only today's names, and a change may be older than a DETACH PARTITION or a rename.
   void remember(const std::vector<CapturedTable>& tables);
@@ -40,15 +43,16 @@ class Capture {
   }
   // Comes before begin(), and may wait. Every commit up to `follows` has been sent, and this one's CSN is greater.
   void pass_gate(Csn follows, const std::function<void()>& keep_alive);
-  void begin(Timestamp commit_time);
+  void begin(const trail::Landmark& commit);
   void origin(std::string_view name) { origin_ = name; }
   void change(TableId table, const Change& change);
   void truncate(std::span<const TableId> tables);
-  void commit(Csn csn);
+  // `has_changes` counts those that were not passed on.
+  void commit(Csn csn, bool has_changes);
   // The source has sent every commit up to `csn`.
   void reached(Csn csn);
   // Sequence values are a transaction of their own.
-  bool takes_sequences() { return !source_in_transaction_ && !gate_.holds_at_goal(); }
+  bool takes_sequences() { return overlap_.proven() && !source_in_transaction_ && !gate_.holds_at_goal(); }
   void sequences(std::span<const SequenceValue> values);
   // Whether a load's step or a schema change has been written since the last call.
   bool may_have_new_sequences() { return std::exchange(may_have_new_sequences_, false); }
@@ -63,12 +67,14 @@ class Capture {
   void checkpoint();
 
   Csn csn() const { return writer_.csn(); }
-  Csn durable_csn() const { return durable_csn_; }
+  // What the source may be told. Zero until it has proved to continue the trail.
+  Csn durable_csn() const { return overlap_.proven() ? durable_csn_ : Csn{}; }
 
  private:
   bool admit(TableId table, Operation operation);
   void begin_own();
   void commit_own(Csn csn);
+  void pass_landmark(Csn csn);
   void arrive_at_gate(Csn csn);
 
   trail::Writer& writer_;
@@ -79,6 +85,9 @@ class Capture {
   boost::unordered_flat_map<TableId, TableDef> first_names_;
   boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
 
+  Overlap overlap_;
+  trail::Landmark sending_;
+  trail::Landmark sent_;
   bool source_in_transaction_ = false;
   bool may_have_new_sequences_ = false;
   Timestamp commit_time_{};

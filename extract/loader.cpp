@@ -51,6 +51,7 @@ void Loader::run(const std::stop_token& stop) {
       pause = kFirstPause;
     } catch (const std::exception&) {
       if (stop.stop_requested()) return;
+      if (current_error().code == kSyncFailed) return process_.abend(current_error());
       report(current_error());
       wakeup_.wait_readable(-1, pause);
       pause = std::min(2 * pause, kLongestPause);
@@ -132,9 +133,9 @@ bool Loader::await_replicat(const std::string& replicat, const std::function<boo
 void Loader::report(const std::optional<Error>& error) {
   process_.monitor().update([&](ProcessStatus& status) {
     if (error && (!status.load_problem || status.load_problem->message != error->what())) {
-      log::warning("the load will go on after: {}", error->render());
+      log::warning("the load will go on after: {}", process_.problem_of(*error).error().render());
     }
-    status.load_problem = error ? std::optional(Problem::of(*error)) : std::nullopt;
+    status.load_problem = error ? std::optional(process_.problem_of(*error)) : std::nullopt;
   });
 }
 

@@ -94,6 +94,10 @@ class SourceSetup {
   virtual void drop_slot(const std::string& slot) = 0;
   virtual std::vector<TableId> captured(const std::string& slot) = 0;
   virtual SlotState slot_state(const std::string& slot) = 0;
+  // Cairn's slots, whole or in part, that nothing is reading.
+  virtual std::vector<std::string> idle_slots() = 0;
+  // Why a failover would lose this slot or a new one, if the address provides for a failover.
+  virtual std::optional<Error> failover_risk(const std::optional<std::string>& slot) = 0;
 
   // At or beyond every commit so far, and certain to be reached by a running Extract.
   virtual Csn current_csn() = 0;

@@ -6,6 +6,7 @@
 #include <boost/iostreams/filter/zstd.hpp>
 #include <boost/iostreams/filtering_streambuf.hpp>
 
+#include "common/bytes.h"
 #include "common/error.h"
 
 namespace cairn::extract {
@@ -85,6 +86,7 @@ void Spool::clear() {
 }
 
 void Spool::replay(TransactionId transaction, const std::function<void(std::string_view)>& consume) {
+  if (!transactions_.contains(transaction)) throw Malformed("a transaction commits that was never streamed");
   const Spooled& spooled = transactions_.at(transaction);
   const File file(path_of(transaction), File::Mode::read);
   io::filtering_istreambuf in;

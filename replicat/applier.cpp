@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "replicat/load.h"
+#include "trail/retention.h"
 
 namespace cairn::replicat {
 namespace {
@@ -27,6 +28,16 @@ void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn) {
                format_csn(oldest.follows_csn), format_csn(after_csn));
 }
 
+void require_last_load(const trail::Trail& trail, const std::string& replicat, std::uint64_t applied) {
+  const std::uint64_t loaded = trail::last_load(trail, replicat);
+  if (applied >= loaded) return;
+  throw Error(
+      kTargetRestored, "the target has gone back to before the end of a load",
+      fmt::format("It is at transaction {} of trail {}. The load, whose rows the trail does not keep, ended at {}.",
+                  applied, trail.name(), loaded),
+      std::string("Restore a later backup of the target, or ") + kReloadAll);
+}
+
 Applier::Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
                  const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop)
     : group_(group),
@@ -47,9 +58,10 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
         same ? kTrailBehind : kOtherTrail, fmt::format("the target's checkpoint is not in trail {}", trail.name()),
         fmt::format("The checkpoint is at transaction {} of incarnation {:x}; the trail ends at {} of {:x}.",
                     checkpoint.last.transaction, checkpoint.incarnation, mark.last_transaction, mark.incarnation),
-        fmt::format("{}Delete this Replicat, add it again, and start it with AFTERCSN {}.",
-                    same ? "Start Extract, which recovers the trail's end. If that does not help: " : "",
-                    format_csn(checkpoint.last.csn)));
+        fmt::format("{} If the trail is sure to hold all after CSN {}, delete this Replicat, add it again, and start "
+                    "it with that AFTERCSN. Otherwise {}",
+                    same ? "Start Extract, which recovers the trail's end." : "The trail has been replaced.",
+                    format_csn(checkpoint.last.csn), kReloadAll));
   }
   resume_from(checkpoint.last);
   undurable_.reset();
@@ -100,7 +112,8 @@ void Applier::resume_from(const Commit& last) {
   undurable_ = last;
   submitted_ = last.transaction;
   skipping_ = last.csn < group_.after_csn;
-  reader_.seek_after(submitted_);
+  // A checkpoint without a time has AFTERCSN's CSN, and not its transaction's.
+  reader_.seek_after(submitted_, last.time != Timestamp{} ? std::optional(last.csn) : std::nullopt);
   monitor_.update([&](ProcessStatus& status) { status.last = last; });
 }
 
@@ -266,6 +279,7 @@ void Applier::find_loads() {
   for (const trail::Load& load : trail::Load::all(trail_)) listed.push_back(load.id());
   if (std::exchange(listed_loads_, listed) == listed) return;
   loads_ = trail::pending_loads(trail_, group_.name, submitted_);
+  require_last_load(trail_, group_.name, submitted_);
   stale_.clear();
   for (const trail::PendingLoad& pending : loads_) {
     for (const trail::LoadTable& table : pending.request.tables) {
@@ -303,11 +317,21 @@ void Applier::rest() {
   if (slicing_) {
     rest_inside_slices();
   } else if (!undurable_) {
+    look_at_idle_target();
     reader_.wait(kIdleReportInterval);
   } else if (!reader_.wait(kQuietBeforeDurable) && !workers_.has_work()) {
     batch_end_ = undurable_;  // an empty batch, which moves the checkpoint to where it is
     submit_whole_transactions();
   }
+}
+
+// Or a target that is down, restored or taken over would go unnoticed until the next change.
+void Applier::look_at_idle_target() {
+  if (SteadyClock::now() - heard_from_target_ < kIdleReportInterval || workers_.has_work() || workers_.failed()) return;
+  if (target_.read_checkpoint().last.transaction != submitted_) {
+    throw Error(kCheckpointMoved, "the checkpoint is not where Replicat left it");
+  }
+  heard_from_target_ = SteadyClock::now();
 }
 
 // An Extract that has died cannot abandon its transaction, and the target's locks must not wait for its return.
@@ -353,6 +377,7 @@ void Applier::submit_slice(Job::End end, const Commit& to, std::vector<const Rou
 }
 
 void Applier::submit(Job job, Scheduler::Mode mode) {
+  heard_from_target_ = SteadyClock::now();
   job.from = submitted_;
   job.exact = submitted_ < exact_through_;
   job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
@@ -369,8 +394,7 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
 
 void Applier::recover(const Failure& failure) {
   const Error& error = failure.error;
-  if (error.code == kUnreachable || (failure.exact && error.transient()) || failure.to == failure.from)
-    throw Error(error);
+  if ((failure.exact && error.transient()) || failure.to == failure.from) throw Error(error);
   const Commit last = target_.read_checkpoint().last;
 
   if (!failure.exact) {

@@ -17,6 +17,9 @@ namespace cairn::replicat {
 // A CSN from before capture began may stand for a copy that lacks changes which the trail lacks too.
 void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn);
 
+// Throws if a Replicat that has come this far lacks a load that is over.
+void require_last_load(const trail::Trail& trail, const std::string& replicat, std::uint64_t applied);
+
 class Applier : private StaleTables {
  public:
   Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
@@ -43,6 +46,7 @@ class Applier : private StaleTables {
   void pass_load_step();
   void rest();
   void rest_inside_slices();
+  void look_at_idle_target();
   void report_location(bool all_applied);
 
   void submit_whole_transactions(bool durable = true);
@@ -72,6 +76,8 @@ class Applier : private StaleTables {
   // Under light traffic most commits do not wait for the target's disk. One that does follows within moments.
   std::optional<Commit> undurable_;
   SteadyClock::time_point undurable_since_;
+
+  SteadyClock::time_point heard_from_target_;
 
   bool unfolded_ = false;  // the last batch had changes in source order
   std::uint64_t exact_through_ = 0;

@@ -1,4 +1,5 @@
 // cairn-replicat: one trail to one target.
+#include "common/log.h"
 #include "common/process/process.h"
 #include "common/random.h"
 #include "replicat/applier.h"
@@ -7,26 +8,42 @@
 namespace cairn::replicat {
 namespace {
 
+// A checkpoint is behind what was once durable only on a restored target, or on a standby that was promoted early.
+void meet_restored_target(const Group& group, const trail::Trail& trail, std::uint64_t applied, std::uint64_t durable) {
+  require_last_load(trail, group.name, applied);
+  const std::string gone_back =
+      fmt::format("the target has gone back from transaction {} of trail {} to {}", durable, trail.name(), applied);
+  if (!trail::segment_after(trail, applied)) {
+    throw Error(kTargetRestored, gone_back, "It was restored or replaced, and the trail from there on has been purged.",
+                std::string("Restore the purged segments. Without them, ") + kReloadAll);
+  }
+  log::warning("{}: the rest is applied again", gone_back);
+}
+
 void run(Process& process) {
   const Group& group = process.group();
   const trail::Trail trail(process.deployment().trail_folder(), group.trail);
-  const auto known = trail::find_reader(trail, group.name).value_or(trail::ReaderPosition{});
-  Claim claim{.key = checkpoint_key(group), .owner = random_id(), .may_create = !known.has_checkpoint};
+  Claim claim{.key = checkpoint_key(group), .owner = random_id()};
 
   process.keep_trying([&] {
+    process.on_tick({});
+    const auto known = trail::find_reader(trail, group.name).value_or(trail::ReaderPosition{});
     const Endpoint endpoint = process.endpoint();
     const auto target = target_engine(endpoint).open(endpoint, claim.key.session_name());
     const std::stop_callback on_stop(process.stop_token(), [&] { target->interrupt(); });
     target->check_apply();
     claim.incarnation = trail.mark().incarnation;
+    claim.may_create = !known.has_checkpoint;
     const Checkpoint checkpoint = target->claim(claim);
-    claim.takes_over = claim.may_create = false;
+    claim.held_epoch = checkpoint.epoch;
 
-    process.on_tick({});
+    const std::uint64_t applied = checkpoint.last.transaction;
+    if (applied < known.transaction) meet_restored_target(group, trail, applied, known.transaction);
     Applier applier(group, process.parameters(), trail, *target, checkpoint, process.monitor(), process.stop_token());
-    trail::save_reader(trail, group.name, {checkpoint.last.transaction, true});
+    // Otherwise the chore does it, which a full disk does not hold up.
+    if (applied < known.transaction || !known.has_checkpoint) trail::save_reader(trail, group.name, {applied, true});
     process.on_tick(
-        [trail, name = group.name, saved = checkpoint.last.transaction](const ProcessStatus& status) mutable {
+        [trail, name = group.name, saved = std::min(applied, known.transaction)](const ProcessStatus& status) mutable {
           if (saved == status.durable_transaction) return;
           trail::save_reader(trail, name, {status.durable_transaction, true});
           saved = status.durable_transaction;

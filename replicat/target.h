@@ -29,12 +29,13 @@ CheckpointKey checkpoint_key(const Group& group);
 struct Checkpoint {
   std::uint64_t incarnation = 0;  // of the trail
   Commit last;
+  std::int64_t epoch = 0;
 };
 
 struct Claim {
   CheckpointKey key;
   std::uint64_t owner = 0;        // this process
-  bool takes_over = true;         // false on a reconnection, which must not fence a newer process
+  std::int64_t held_epoch = 0;    // on a reconnection, which must not fence a newer process
   bool may_create = false;        // the Replicat has never had a checkpoint
   std::uint64_t incarnation = 0;  // for a new checkpoint
 };
@@ -144,6 +145,8 @@ class Target {
   // Refuses while it holds a checkpoint, unless forced.
   virtual void drop_checkpoint_table(const TableName& table, bool force) = 0;
   virtual void erase_checkpoint(const CheckpointKey& key) = 0;
+  // Those of Replicats with this name that are not connected.
+  virtual std::vector<CheckpointKey> idle_checkpoints(const TableName& table, const std::string& replicat) = 0;
 
   // Raises the epoch, so that no older connection can commit, and returns where they got to, which is then durable.
   virtual Checkpoint claim(const Claim& claim) = 0;

@@ -89,6 +89,7 @@ std::optional<Failure> Workers::settle() {
   std::unique_lock lock(mutex_);
   end_open_transaction();
   if (!changed_.wait(lock, stop_, [&] { return all_idle(); })) return std::nullopt;
+  if (lost_) throw Error(*lost_);
   committed_through_ = last_number_;
   failed_ = false;
   return std::exchange(failure_, std::nullopt);
@@ -169,6 +170,11 @@ void Workers::record_failure(const Job& job) {
   }
   {
     const std::lock_guard lock(mutex_);
+    // All will connect anew, so none has to find out for itself that the network is gone.
+    if (failure.error.code == kUnreachable && !lost_) {
+      lost_ = failure.error;
+      for (const auto& worker : workers_) worker->session->interrupt();
+    }
     if (!failure_ || failure.number < failure_->number) failure_ = std::move(failure);
     failed_ = true;
     changed_.notify_all();

@@ -58,6 +58,7 @@ class Workers {
   void wait_for_idle();
   void submit(Job job);
   // Rolls back a transaction that lacks its last slice, and lets the others end. Returns the earliest failure.
+  // Throws if a connection has been lost.
   std::optional<Failure> settle();
 
   // Only while all are idle.
@@ -89,6 +90,7 @@ class Workers {
   std::condition_variable_any changed_;
   std::uint64_t committed_through_ = 0;
   std::optional<Failure> failure_;
+  std::optional<Error> lost_;  // the first connection
   std::atomic<bool> failed_ = false;
   Worker* open_ = nullptr;  // awaits further slices
   std::uint64_t last_number_ = 0;

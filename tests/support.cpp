@@ -29,10 +29,7 @@ std::string row_of(const std::vector<std::string>& values) {
 }
 
 void require_postgres() {
-  if (exists(sandbox::postgres_folder() / "postgres")) return;
-  const bool ci = std::getenv("CI") != nullptr;
-  fmt::print("{}: there is no PostgreSQL server. Install postgresql, or set PG_BIN.\n", ci ? "FAILED" : "SKIPPED");
-  std::exit(ci ? 1 : 77);
+  if (!exists(sandbox::postgres_folder() / "postgres")) std::exit(sandbox::skip_without_postgres());
 }
 
 sandbox::Cluster& source_cluster() {

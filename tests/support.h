@@ -5,8 +5,6 @@
 
 #include <catch2/catch.hpp>
 
-#include <fmt/format.h>
-
 #include "common/change.h"
 #include "tools/sandbox/cluster.h"
 #include "tools/sandbox/home.h"

@@ -9,6 +9,7 @@ cairn_folder(tools
   admin/health.cpp
   admin/loads.cpp
   admin/processes.cpp
+  admin/recovery.cpp
   admin/reverse.cpp
   admin/sources.cpp
   admin/verify.cpp
@@ -47,12 +48,19 @@ if(CAIRN_TESTS)
     sandbox/child.cpp
     sandbox/cluster.cpp
     sandbox/database.cpp
-    sandbox/delay.cpp
-    sandbox/home.cpp)
+    sandbox/home.cpp
+    sandbox/relay.cpp)
   target_link_libraries(cairn_sandbox PUBLIC cairn_tools)
   add_dependencies(cairn_sandbox cairn cairn-logdump)
 
-  add_executable(cairn-bench bench/main.cpp bench/contenders.cpp bench/migration.cpp bench/scenarios.cpp bench/schema.cpp bench/workloads.cpp)
+  add_executable(cairn-bench
+    bench/contenders.cpp
+    bench/limits.cpp
+    bench/main.cpp
+    bench/migration.cpp
+    bench/scenarios.cpp
+    bench/schema.cpp
+    bench/workloads.cpp)
   target_link_libraries(cairn-bench PRIVATE cairn_sandbox CLI11::CLI11)
 
   add_executable(cairn-demo demo/main.cpp)

@@ -1,5 +1,6 @@
 cairn_folder(trail
   load.cpp
+  outlook.cpp
   reader.cpp
   record.cpp
   retention.cpp

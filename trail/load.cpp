@@ -57,7 +57,7 @@ Load Load::prepare(const Trail& trail) {
   const auto others = folder_ids(trail);
   Load load(trail, std::max(static_cast<std::uint64_t>(now()), others.empty() ? 0 : others.back() + 1));
   create_directory(load.folder_);
-  File(load.folder_.parent_path(), File::Mode::read).sync();
+  sync_folder(trail.folder());
   return load;
 }
 
@@ -75,8 +75,12 @@ void Load::publish(const LoadRequest& request) const {
 }
 
 void Load::erase() const {
+  const auto effect = read_unless_erased<Effect>(folder_ / "effect");
+  if (const auto asked = effect ? request() : std::nullopt; asked && find_reader(trail_, asked->replicat)) {
+    save_last_load(trail_, asked->replicat, effect->transaction);
+  }
   erase_reader(trail_, reader_name());
-  remove(folder_ / "request");
+  remove_file(folder_ / "request");
   remove_all(folder_);
 }
 

@@ -24,9 +24,10 @@ void Reader::rewind() {
   skip_through_.reset();
 }
 
-void Reader::seek_after(std::uint64_t transaction) {
+void Reader::seek_after(std::uint64_t transaction, std::optional<Csn> csn) {
   rewind();
   skip_through_ = transaction;
+  expected_csn_ = csn;
 }
 
 const Record* Reader::next() {
@@ -37,8 +38,19 @@ const Record* Reader::next() {
     } else if (!skip_through_ || (record->kind == RecordKind::begin && record->commit.transaction > *skip_through_)) {
       skip_through_.reset();
       return record;
+    } else if (record->kind == RecordKind::commit) {
+      check_passed(record->commit);
     }
   }
+}
+
+// A copy of a trail keeps its incarnation, but numbers its further transactions in its own way.
+void Reader::check_passed(const Commit& commit) const {
+  if (commit.transaction != skip_through_ || commit.csn == expected_csn_.value_or(commit.csn)) return;
+  throw Error(kOtherTrail, fmt::format("the checkpoint is from another copy of trail {}", trail_.name()),
+              fmt::format("Its transaction {} has CSN {}, and this trail's has {}.", commit.transaction,
+                          format_csn(*expected_csn_), format_csn(commit.csn)),
+              std::string("Use the deployment that the target was fed from. If that is lost, ") + kReloadAll);
 }
 
 Location Reader::location() const {
@@ -95,7 +107,7 @@ bool Reader::advance() {
       throw Error(
           kSegmentMissing, fmt::format("trail {} no longer holds transaction {}", trail_.name(), *skip_through_ + 1),
           segments.empty() ? "" : fmt::format("Its oldest segment is {}.", trail_.segment_path(segments[0]).string()),
-          "Restore the earlier segments, or copy the data again and start the Replicat with AFTERCSN.");
+          std::string("Restore the earlier segments. Without them, ") + kReloadAll);
     }
     segment_ = open_segment(*first);
     decoder_.jump_to(segment_->header().follows);
@@ -115,7 +127,7 @@ SegmentReader Reader::open_segment(std::uint32_t number) const {
   const Path path = trail_.segment_path(number);
   if (!exists(path)) {
     throw Error(kSegmentMissing, fmt::format("\"{}\" is missing", path.string()), "",
-                "Restore the file, or copy the data again and start the Replicat with AFTERCSN.");
+                std::string("Restore the file. Without it, ") + kReloadAll);
   }
   SegmentReader segment(path);
   segment.check_belongs(mark_.incarnation, number);
@@ -123,12 +135,21 @@ SegmentReader Reader::open_segment(std::uint32_t number) const {
 }
 
 std::optional<std::uint32_t> segment_after(const Trail& trail, std::uint64_t transaction) {
-  // From the newest, since the segments before the answer may be purged at any moment.
-  const auto segments = trail.segments();
-  for (auto number = segments.rbegin(); number != segments.rend(); ++number) {
-    if (SegmentReader(trail.segment_path(*number)).header().starts_by(transaction)) return *number;
+  // From the oldest, since a long trail is one whose readers are far behind.
+  std::optional<std::uint32_t> found;
+  std::exception_ptr damage;
+  for (const std::uint32_t number : trail.segments()) {
+    try {
+      const SegmentHeader header = SegmentReader(trail.segment_path(number)).header();
+      if (header.follows.last_transaction > transaction) break;
+      if (header.starts_by(transaction)) found = number;
+    } catch (const Error&) {
+      // It was purged meanwhile, or is damaged, which a reader reports if it gets there.
+      if (!damage && exists(trail.segment_path(number))) damage = std::current_exception();
+    }
   }
-  return std::nullopt;
+  if (!found && damage) std::rethrow_exception(damage);
+  return found;
 }
 
 }  // namespace cairn::trail

@@ -20,12 +20,13 @@ class Reader {
 
   // Goes back to the oldest segment, which may start inside a transaction.
   void rewind();
-  // Goes on with the transaction after this one.
-  void seek_after(std::uint64_t transaction);
+  // Goes on with the transaction after this one. Reading throws if it passes that one with another CSN.
+  void seek_after(std::uint64_t transaction, std::optional<Csn> csn = {});
   // Null at the mark. Table definitions last as long as the reader; other views until the next call.
   const Record* next();
   // The frame that holds the last record.
   Location location() const;
+  Error damage(std::string_view what) const { return segment_->damage(segment_->frame_offset(), what); }
 
   // Sleeps until the mark may have moved, which it returns, or until the timeout or wake().
   bool wait(std::chrono::milliseconds timeout);
@@ -36,6 +37,7 @@ class Reader {
   void refresh_mark();
   bool load_frame();
   bool advance();
+  void check_passed(const Commit& commit) const;
   SegmentReader open_segment(std::uint32_t number) const;
 
   Trail trail_;
@@ -49,6 +51,7 @@ class Reader {
   std::uint64_t limit_ = 0;
   RecordDecoder decoder_;
   std::optional<std::uint64_t> skip_through_;
+  std::optional<Csn> expected_csn_;
 };
 
 // The segment in which the transaction after this one begins, unless that has been purged.

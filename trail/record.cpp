@@ -82,11 +82,16 @@ void put_begin(std::string& out, std::uint64_t transaction, Timestamp commit_tim
   put_string(out, origin);
 }
 
-void put_change(std::string& out, TableId table, const Change& change) {
+void put_change(std::string& out, TableId table, const Change& change, RowGaps* gaps) {
+  const auto put_row = [&](Row row) {
+    if (gaps == nullptr) return put_string(out, row);
+    put_varint(out, row.size());
+    gaps->emplace_back(out.size(), row);
+  };
   out += change.operation == Operation::insert ? kInsert : change.operation == Operation::update ? kUpdate : kDelete;
   put_varint(out, static_cast<std::uint64_t>(table));
-  if (change.operation != Operation::insert) put_string(out, change.before);
-  if (change.operation != Operation::remove) put_string(out, change.after);
+  if (change.operation != Operation::insert) put_row(change.before);
+  if (change.operation != Operation::remove) put_row(change.after);
 }
 
 void put_truncate(std::string& out, std::span<const TableId> tables) {

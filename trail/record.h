@@ -48,7 +48,9 @@ struct Record {
 
 void put_table(std::string& out, const TableDef& table);
 void put_begin(std::string& out, std::uint64_t transaction, Timestamp commit_time, std::string_view origin);
-void put_change(std::string& out, TableId table, const Change& change);
+// With `gaps`, the rows are not copied: each is listed with the place in `out` at which it belongs.
+using RowGaps = std::vector<std::pair<std::size_t, Row>>;
+void put_change(std::string& out, TableId table, const Change& change, RowGaps* gaps = nullptr);
 void put_truncate(std::string& out, std::span<const TableId> tables);
 void put_sequence(std::string& out, const SequenceValue& value);
 void put_load_step(std::string& out, const LoadStep& step);

@@ -18,6 +18,13 @@ std::optional<ReaderPosition> find_reader(const Trail& trail, const std::string&
 void save_reader(const Trail& trail, const std::string& reader, const ReaderPosition& position);
 void erase_reader(const Trail& trail, const std::string& reader);
 
+// The transaction that every reader has committed. Nothing without readers.
+std::optional<std::uint64_t> slowest_reader(const Trail& trail);
+
+// A load's rows are not in the trail, so a reader cannot go back to before the transaction at which one took effect.
+void save_last_load(const Trail& trail, const std::string& reader, std::uint64_t transaction);
+std::uint64_t last_load(const Trail& trail, const std::string& reader);
+
 // Returns how many segments it deleted. A trail without readers is kept whole.
 std::size_t purge(const Trail& trail, const Retention& retention);
 // The same if the slowest reader is known to have committed this transaction.

@@ -13,19 +13,45 @@ constexpr std::string_view kMagic = "CAIRNTRL";
 constexpr std::size_t kPreambleBytes = 16;
 constexpr std::size_t kMaxHeaderBytes = 64 << 10;
 constexpr std::size_t kChecksumBytes = 8;
-constexpr std::size_t kFrameHeaderBytes = 25;
+constexpr std::size_t kFrameHeaderBytes = 49;
+// Above the largest row that a source can send.
+constexpr std::size_t kMaxFrameBytes = 0xf000'0000;
 constexpr std::size_t kReadAheadBytes = 128 << 10;
 
 // Smaller frames come from light traffic, where latency counts and compression gains little.
 constexpr std::size_t kCompressFromBytes = 512;
 
-enum FrameFlag : std::uint8_t { kCompressed = 1, kDefinesTables = 2, kAdvancesCsn = 4, kEndsInsideTransaction = 8 };
+enum FrameFlag : std::uint8_t { kCompressed = 1, kDefinesTables = 2, kEndsInsideTransaction = 4 };
 
 // The seed ties a frame to its place, so that a valid frame from elsewhere is still damage.
+std::uint64_t checksum_seed(std::uint64_t incarnation, Location location) {
+  return incarnation + (std::uint64_t{location.segment} << 40) + location.offset;
+}
+
 std::uint64_t frame_checksum(std::string_view frame, std::uint64_t incarnation, Location location) {
   frame.remove_prefix(kChecksumBytes);
-  return XXH3_64bits_withSeed(frame.data(), frame.size(),
-                              incarnation + (std::uint64_t{location.segment} << 40) + location.offset);
+  return XXH3_64bits_withSeed(frame.data(), frame.size(), checksum_seed(incarnation, location));
+}
+
+void put_landmark(std::string& out, const Landmark& landmark) {
+  put_fixed(out, static_cast<std::uint64_t>(landmark.position));
+  put_fixed(out, static_cast<std::int64_t>(landmark.time));
+}
+
+Landmark take_landmark(ByteReader& in) { return {Csn{in.fixed<std::uint64_t>()}, Timestamp{in.fixed<std::int64_t>()}}; }
+
+// The checksum is left open.
+std::string frame_head(std::size_t stored_size, std::size_t records_size, const FrameSummary& summary) {
+  std::string head(kChecksumBytes, '\0');
+  put_fixed<std::uint32_t>(head, stored_size);
+  put_fixed<std::uint32_t>(head, records_size);
+  put_fixed(head, summary.end.last_transaction);
+  put_fixed(head, static_cast<std::uint64_t>(summary.csn));
+  put_landmark(head, summary.landmark);
+  put_fixed<std::uint8_t>(head, (stored_size < records_size ? kCompressed : 0) |
+                                    (summary.defines_tables ? kDefinesTables : 0) |
+                                    (summary.end.inside_transaction ? kEndsInsideTransaction : 0));
+  return head;
 }
 
 }  // namespace
@@ -40,6 +66,7 @@ std::string encode_header(const SegmentHeader& header) {
   put_fixed(bytes, header.follows.last_transaction);
   put_fixed<std::uint8_t>(bytes, header.follows.inside_transaction ? 1 : 0);
   put_fixed(bytes, static_cast<std::uint64_t>(header.follows_csn));
+  put_landmark(bytes, header.landmark);
   put_fixed(bytes, static_cast<std::int64_t>(header.created));
   const SourceIdentity& source = header.source;
   for (const auto* text : {&source.engine, &source.server, &source.database, &source.history}) put_string(bytes, *text);
@@ -48,12 +75,25 @@ std::string encode_header(const SegmentHeader& header) {
   return bytes;
 }
 
+std::string encode_frame_head(std::span<const std::string_view> parts, const FrameSummary& summary,
+                              std::uint64_t incarnation, Location location) {
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  if (size > kMaxFrameBytes) throw Error(kInternal, "a row is too large for the trail");
+  std::string head = frame_head(size, size, summary);
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  XXH3_64bits_reset_withSeed(state.get(), checksum_seed(incarnation, location));
+  XXH3_64bits_update(state.get(), &head[kChecksumBytes], head.size() - kChecksumBytes);
+  for (const std::string_view part : parts) XXH3_64bits_update(state.get(), part.data(), part.size());
+  overwrite_fixed(head, 0, XXH3_64bits_digest(state.get()));
+  return head;
+}
+
 FrameEncoder::FrameEncoder(int compression_level)
     : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), compression_level_(compression_level) {}
 
 std::string_view FrameEncoder::encode(std::string_view records, const FrameSummary& summary, std::uint64_t incarnation,
                                       Location location) {
-  if (records.size() > kMaxFrameBytes) throw Error(kInternal, "a row is too large for the trail");
   reuse_buffer(frame_, kFrameHeaderBytes + records.size());
   char* payload = &frame_[kFrameHeaderBytes];
   std::size_t size = records.size();
@@ -61,15 +101,8 @@ std::string_view FrameEncoder::encode(std::string_view records, const FrameSumma
     size = ZSTD_compressCCtx(context_.get(), payload, size, records.data(), size, compression_level_);
   }
   // An error code, as when the result would not fit, is a huge size too.
-  const bool compressed = size < records.size();
-  if (!compressed) size = records.copy(payload, records.size());
-
-  overwrite_fixed<std::uint32_t>(frame_, 8, size);
-  overwrite_fixed<std::uint32_t>(frame_, 12, records.size());
-  overwrite_fixed(frame_, 16, summary.end.last_transaction);
-  frame_[24] = static_cast<char>((compressed ? kCompressed : 0) | (summary.defines_tables ? kDefinesTables : 0) |
-                                 (summary.advances_csn ? kAdvancesCsn : 0) |
-                                 (summary.end.inside_transaction ? kEndsInsideTransaction : 0));
+  if (size >= records.size()) size = records.copy(payload, records.size());
+  frame_head(size, records.size(), summary).copy(frame_.data(), kFrameHeaderBytes);
   const std::string_view frame(frame_.data(), kFrameHeaderBytes + size);
   overwrite_fixed(frame_, 0, frame_checksum(frame, incarnation, location));
   return frame;
@@ -85,8 +118,9 @@ SegmentReader::SegmentReader(const Path& path) : file_(path, File::Mode::read), 
 
 void SegmentReader::read_header() {
   if (file_.size() < kPreambleBytes || read(0, kMagic.size(), kPreambleBytes) != kMagic) {
-    throw Error(kTrailDamaged, fmt::format("\"{}\" is not a trail segment", file_.path().string()), "",
-                "A segment's name is its trail's name and nine digits. If this was one, restore it from a copy.");
+    throw Error(kTrailDamaged, fmt::format("\"{}\" is not a trail segment", file_.path().string()),
+                "A segment's name is its trail's name and nine digits.",
+                std::string("If this was one, restore it from a copy. Without one, ") + kReloadAll);
   }
   ByteReader preamble(read(kMagic.size(), kPreambleBytes - kMagic.size(), kPreambleBytes));
   if (const auto version = preamble.fixed<std::uint32_t>(); version != kFormatVersion) {
@@ -105,6 +139,7 @@ void SegmentReader::read_header() {
   header_.previous_size = in.fixed<std::uint64_t>();
   header_.follows = {in.fixed<std::uint64_t>(), in.byte() != 0};
   header_.follows_csn = Csn{in.fixed<std::uint64_t>()};
+  header_.landmark = take_landmark(in);
   header_.created = Timestamp{in.fixed<std::int64_t>()};
   SourceIdentity& source = header_.source;
   for (auto* text : {&source.engine, &source.server, &source.database, &source.history}) *text = in.string();
@@ -118,6 +153,8 @@ std::optional<FrameSummary> SegmentReader::next_frame(std::uint64_t limit) {
   const auto stored_size = head.fixed<std::uint32_t>();
   const auto records_size = head.fixed<std::uint32_t>();
   const auto last_transaction = head.fixed<std::uint64_t>();
+  const Csn csn{head.fixed<std::uint64_t>()};
+  const Landmark landmark = take_landmark(head);
   const auto flags = head.fixed<std::uint8_t>();
 
   const std::string_view frame = read(offset_, kFrameHeaderBytes + stored_size, limit);
@@ -127,15 +164,15 @@ std::optional<FrameSummary> SegmentReader::next_frame(std::uint64_t limit) {
   stored_ = frame.substr(kFrameHeaderBytes);
   inflated_size_ = (flags & kCompressed) != 0 ? std::optional(records_size) : std::nullopt;
   frame_offset_ = std::exchange(offset_, offset_ + frame.size());
-  return FrameSummary{{last_transaction, (flags & kEndsInsideTransaction) != 0},
-                      (flags & kDefinesTables) != 0,
-                      (flags & kAdvancesCsn) != 0};
+  return FrameSummary{
+      {last_transaction, (flags & kEndsInsideTransaction) != 0}, csn, landmark, (flags & kDefinesTables) != 0};
 }
 
 std::string_view SegmentReader::records() {
   if (!inflated_size_) return stored_;
   if (!context_) context_.reset(ZSTD_createDCtx());
   const std::size_t size = *inflated_size_;
+  if (size > kLargeBufferBytes) throw damage(frame_offset_, "a compressed frame is too large");
   reuse_buffer(inflated_, size);
   if (ZSTD_decompressDCtx(context_.get(), inflated_.data(), size, stored_.data(), stored_.size()) != size) {
     throw damage(frame_offset_, "a frame does not decompress");
@@ -146,6 +183,7 @@ std::string_view SegmentReader::records() {
 std::string_view SegmentReader::read(std::uint64_t offset, std::uint64_t size, std::uint64_t limit) {
   if (offset + size > limit) throw damage(offset, "a frame runs past the end of the segment");
   if (offset < window_offset_ || offset + size > window_offset_ + window_.size()) {
+    if (size > kReadAheadBytes && offset + size > file_.size()) throw damage(offset, "the file is cut short");
     reuse_buffer(window_, std::min(std::max(size, kReadAheadBytes), limit - offset));
     window_offset_ = offset;
     window_.resize(file_.read_at(offset, window_));
@@ -159,12 +197,12 @@ void SegmentReader::check_belongs(std::uint64_t incarnation, std::uint32_t numbe
   throw Error(kOtherTrail, fmt::format("\"{}\" does not belong at this place in its trail", file_.path().string()),
               fmt::format("It is segment {} of incarnation {:x}; segment {} of {:x} is needed.", header_.number,
                           header_.incarnation, number, incarnation),
-              "Move the file away, and restore the trail's own segment.");
+              std::string("Put the trail's own segment in its place. Without that, ") + kReloadAll);
 }
 
 Error SegmentReader::damage(std::uint64_t offset, std::string_view what) const {
   return {kTrailDamaged, fmt::format("\"{}\" is damaged at offset {}: {}", file_.path().string(), offset, what), "",
-          "Restore the file from a copy. Without one, remove the flow and start it again on a fresh copy of the data."};
+          std::string("Restore the file from a copy. Without one, ") + kReloadAll};
 }
 
 }  // namespace cairn::trail

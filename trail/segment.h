@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -33,12 +34,21 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
+// The last commit with changes that the source has sent, wanted or not. It is unique to one history of the log.
+struct Landmark {
+  Csn position{};    // at which the source would send it again
+  Timestamp time{};  // none in a trail that has seen no commit, whose start is the position
+
+  bool operator==(const Landmark&) const = default;
+};
+
 struct SegmentHeader {
   std::uint64_t incarnation = 0;
   std::uint32_t number = 0;
   std::uint64_t previous_size = 0;
   Progress follows;
   Csn follows_csn{};
+  Landmark landmark;
   Timestamp created{};
   SourceIdentity source;
 
@@ -53,12 +63,14 @@ std::string encode_header(const SegmentHeader& header);
 // What a reader can learn about a frame without decompressing it.
 struct FrameSummary {
   Progress end;
+  Csn csn{};
+  Landmark landmark;
   bool defines_tables = false;
-  bool advances_csn = false;
 };
 
-// Above the largest row that a source can send.
-inline constexpr std::uint32_t kMaxFrameBytes = 0xf000'0000;
+// The start of a frame whose records, which are these parts, follow it as they are. For those over kLargeBufferBytes.
+std::string encode_frame_head(std::span<const std::string_view> parts, const FrameSummary& summary,
+                              std::uint64_t incarnation, Location location);
 
 class FrameEncoder {
  public:
@@ -86,8 +98,7 @@ class SegmentReader {
 
   // Moves to the next frame before `limit` and verifies its checksum. Damage throws and leaves offset() alone.
   std::optional<FrameSummary> next_frame(std::uint64_t limit);
-  // Goes back to a frame that has been read before.
-  void rewind(std::uint64_t frame_offset) { offset_ = frame_offset; }
+
   // The current frame's records, valid until the next call of either function.
   std::string_view records();
 

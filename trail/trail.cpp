@@ -53,8 +53,10 @@ Mark read_mark(const File& file) {
 }
 
 Error version_error(const Path& path, std::uint32_t version) {
-  return {kTrailVersion, fmt::format("\"{}\" has trail format version {}", path.string(), version),
-          fmt::format("This Cairn reads version {}.", kFormatVersion), "Use the newer Cairn that wrote it."};
+  return {
+      kTrailVersion, fmt::format("\"{}\" has trail format version {}", path.string(), version),
+      fmt::format("This Cairn reads version {}.", kFormatVersion),
+      std::string("Use the Cairn that wrote it. If there is none, the file is damaged: restore it, or ") + kReloadAll};
 }
 
 Path Trail::segment_path(std::uint32_t segment) const {
@@ -86,9 +88,10 @@ std::vector<std::uint32_t> Trail::segments() const {
   return numbers;
 }
 
-std::uint64_t Trail::bytes() const {
+std::uint64_t Trail::bytes(std::uint32_t first_segment) const {
   std::uint64_t total = 0;
   for (const auto segment : segments()) {
+    if (segment < first_segment) continue;
     std::error_code purged_meanwhile;
     const auto size = file_size(segment_path(segment), purged_meanwhile);
     if (!purged_meanwhile) total += size;
@@ -101,6 +104,7 @@ void Trail::create() const { replace_file(mark_path(), encode_mark({.incarnation
 void Trail::destroy() const {
   for (const auto segment : segments()) remove(segment_path(segment));
   for (const Path& path : side_files("")) remove_all(path);
+  sync_folder(folder_);
 }
 
 }  // namespace cairn::trail

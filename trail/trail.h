@@ -37,6 +37,7 @@ class Trail {
   Trail(Path folder, std::string name) : folder_(std::move(folder)), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
+  const Path& folder() const { return folder_; }
   Path segment_path(std::uint32_t segment) const;
   Path mark_path() const { return side_file("mark"); }
   Path side_file(const std::string& kind) const { return folder_ / (name_ + '.' + kind); }
@@ -46,7 +47,7 @@ class Trail {
   Mark mark() const;
   // The numbers of the segments present, in order.
   std::vector<std::uint32_t> segments() const;
-  std::uint64_t bytes() const;
+  std::uint64_t bytes(std::uint32_t first_segment = 0) const;
 
   void create() const;
   void destroy() const;

@@ -4,11 +4,17 @@
 
 #include <cassert>
 
+#include "common/disk.h"
 #include "common/log.h"
 #include "common/random.h"
+#include "common/text.h"
 
 namespace cairn::trail {
 namespace {
+
+// Readers need room to record their progress, or nothing could ever be purged from a disk that the trail has filled.
+constexpr std::uint64_t kReserveBytes = 32 << 20;
+constexpr std::uint64_t kBytesBetweenLooks = 4 << 20;
 
 std::optional<Mark> readable_mark(const File& file) {
   try {
@@ -41,8 +47,9 @@ Writer::Writer(Trail trail, WriterLimits limits)
   if (published && published->end.offset > 0 && (segments.empty() || segments.back() < published->end.segment)) {
     throw Error(kSegmentMissing, fmt::format("\"{}\" is missing", trail_.segment_path(published->end.segment).string()),
                 "It is the trail's last segment, and the source has been told that it may discard what it held.",
-                "Restore the file. Without it, remove the flow and start it again on a fresh copy of the data.");
+                std::string("Restore the file. Without it, ") + kReloadAll);
   }
+  sync_folder(trail_.folder());
   if (segments.empty()) {
     mark_ = published.value_or(Mark{.incarnation = random_id()});
     publish();
@@ -65,33 +72,15 @@ void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
   const std::uint64_t durable = published && published->end.segment == segment ? published->end.offset : 0;
   if (size < durable) throw reader.damage(size, "the file is cut short");
 
-  frame_.end = header.follows;
-  csn_ = header.follows_csn;
-  RecordDecoder decoder;
-  const auto decode_frame = [&](Progress start) {
-    decoder.jump_to(start);
-    decoder.load_frame(reader);
-    while (const Record* record = decoder.next()) csn_ = std::max(csn_, record->commit.csn);
-  };
-  // Only the last frame with a CSN is needed, and the definitions that its changes rely on.
-  std::optional<std::pair<std::uint64_t, Progress>> last_advance;
+  frame_ = {header.follows, header.follows_csn, header.landmark};
   try {
-    while (const auto frame = reader.next_frame(size)) {
-      if (frame->defines_tables) decode_frame(frame_.end);
-      if (frame->advances_csn) last_advance = {reader.frame_offset(), frame_.end};
-      frame_.end = frame->end;
-    }
+    while (const auto frame = reader.next_frame(size)) frame_ = {frame->end, frame->csn, frame->landmark};
   } catch (const Error& error) {
     if (error.code != kTrailDamaged || reader.offset() < durable) throw;
     log::info("cut a torn tail of {} bytes from {}", size - reader.offset(), path.string());
   }
 
   end_ = {segment, reader.offset()};
-  if (last_advance) {
-    reader.rewind(last_advance->first);
-    reader.next_frame(size);
-    decode_frame(last_advance->second);
-  }
   open_since_earlier_segment_ = header.follows.inside_transaction && header.follows == frame_.end;
   source_ = header.source;
   mark_.incarnation = header.incarnation;
@@ -104,7 +93,7 @@ std::optional<SourceIdentity> Writer::source() const { return segment_ ? std::op
 
 void Writer::attach(const SourceIdentity& source, Csn start) {
   if (segment_ && source == source_) return;
-  if (!segment_) csn_ = start;
+  if (!segment_) frame_ = {.csn = start, .landmark = {start}};
   write_frame();
   source_ = source;
   start_segment();
@@ -117,6 +106,7 @@ void Writer::define(TableDef table) {
 
 void Writer::begin(Timestamp commit_time, std::string_view origin) {
   assert(segment_ && !inside_transaction());
+  require_room();
   put_begin(records_, last_transaction() + 1, commit_time, origin);
   frame_.end.inside_transaction = true;
   open_since_earlier_segment_ = false;
@@ -125,6 +115,12 @@ void Writer::begin(Timestamp commit_time, std::string_view origin) {
 void Writer::change(TableId table, const Change& change) {
   assert(inside_transaction());
   ensure_defined(table);
+  if (change.before.size() + change.after.size() > kLargeBufferBytes) {
+    RowGaps gaps;
+    put_change(records_, table, change, &gaps);
+    write_frame(gaps);
+    return require_room();
+  }
   put_change(records_, table, change);
   end_record();
 }
@@ -154,10 +150,9 @@ void Writer::schema_change(const SchemaChange& change) {
 }
 
 void Writer::commit(Csn csn) {
-  assert(inside_transaction() && csn >= csn_);
-  put_commit(records_, csn_ = csn);
+  assert(inside_transaction() && csn >= frame_.csn);
+  put_commit(records_, frame_.csn = csn);
   frame_.end = {last_transaction() + 1, false};
-  frame_.advances_csn = true;
   end_record();
 }
 
@@ -171,9 +166,8 @@ void Writer::abandon() {
 }
 
 void Writer::progress(Csn csn) {
-  assert(segment_ && !inside_transaction() && csn > csn_);
-  put_progress(records_, csn_ = csn);
-  frame_.advances_csn = true;
+  assert(segment_ && !inside_transaction() && csn > frame_.csn);
+  put_progress(records_, frame_.csn = csn);
 }
 
 void Writer::sync() {
@@ -191,24 +185,55 @@ void Writer::ensure_defined(TableId table) {
 }
 
 void Writer::end_record() {
-  if (records_.size() >= limits_.frame_bytes) write_frame();
+  if (records_.size() < limits_.frame_bytes) return;
+  write_frame();
+  if (inside_transaction()) require_room();
 }
 
-void Writer::write_frame() {
+void Writer::require_room() {
+  if (room_ > 0) return;
+  const std::uint64_t free = disk().free_bytes(trail_.folder());
+  if (free < kReserveBytes) {
+    throw Error(kDiskFull,
+                fmt::format("the disk of \"{}\" has only {} left", trail_.folder().string(), format_bytes(free)),
+                "The source keeps its log until the trail can grow again.",
+                "Free space on that disk, or get the Replicat going. Extract then goes on by itself.");
+  }
+  room_ = kBytesBetweenLooks;
+}
+
+void Writer::write_frame(const RowGaps& gaps) {
   if (records_.empty()) return;
-  const std::string_view frame = encoder_.encode(records_, frame_, mark_.incarnation, end_);
-  segment_->write_at(end_.offset, frame);
-  end_.offset += frame.size();
+  if (gaps.empty() && records_.size() <= kLargeBufferBytes) {
+    append(encoder_.encode(records_, frame_, mark_.incarnation, end_));
+  } else {
+    std::vector<std::string_view> parts;
+    std::size_t done = 0;
+    for (const auto& [place, row] : gaps) {
+      parts.insert(parts.end(), {std::string_view(records_).substr(done, place - done), row});
+      done = place;
+    }
+    parts.push_back(std::string_view(records_).substr(done));
+    append(encode_frame_head(parts, frame_, mark_.incarnation, end_));
+    for (const std::string_view part : parts) append(part);
+  }
   reuse_buffer(records_, 0);
-  frame_ = {frame_.end};
+  frame_.defines_tables = false;
   if (end_.offset >= limits_.segment_bytes) start_segment();
+}
+
+void Writer::append(std::string_view bytes) {
+  segment_->write_at(end_.offset, bytes);
+  end_.offset += bytes.size();
+  room_ -= std::min(room_, bytes.size());
 }
 
 // A segment is whole on disk before its successor exists, so only the last one can have a torn tail.
 void Writer::start_segment() {
   if (segment_) segment_->sync();
   const std::uint32_t number = segment_ ? end_.segment + 1 : 0;
-  const std::string header = encode_header({mark_.incarnation, number, end_.offset, frame_.end, csn_, now(), source_});
+  const std::string header =
+      encode_header({mark_.incarnation, number, end_.offset, frame_.end, frame_.csn, frame_.landmark, now(), source_});
   replace_file(trail_.segment_path(number), header);
   segment_.emplace(trail_.segment_path(number), File::Mode::write);
   end_ = {number, header.size()};

@@ -35,6 +35,8 @@ class Writer {
   void sequence(const SequenceValue& value);
   void load_step(const LoadStep& step);
   void schema_change(const SchemaChange& change);
+  // It is stored with the next commit or progress record.
+  void pass(const Landmark& landmark) { frame_.landmark = landmark; }
   // A transaction that Extract makes itself may repeat the last CSN.
   void commit(Csn csn);
   void abandon();
@@ -47,7 +49,8 @@ class Writer {
   bool inside_transaction() const { return frame_.end.inside_transaction; }
   bool has_unsynced_frames() const { return end_ != mark_.end; }
   std::uint64_t last_transaction() const { return frame_.end.last_transaction; }
-  Csn csn() const { return csn_; }
+  Csn csn() const { return frame_.csn; }
+  const Landmark& landmark() const { return frame_.landmark; }
   const Mark& mark() const { return mark_; }
 
  private:
@@ -59,7 +62,9 @@ class Writer {
   void recover(std::uint32_t segment, std::optional<Mark> published);
   void ensure_defined(TableId table);
   void end_record();
-  void write_frame();
+  void require_room();
+  void write_frame(const RowGaps& gaps = {});
+  void append(std::string_view bytes);
   void start_segment();
   void publish();
 
@@ -73,7 +78,7 @@ class Writer {
   SourceIdentity source_;
   Location end_;
   bool open_since_earlier_segment_ = false;
-  Csn csn_{};
+  std::uint64_t room_ = 0;  // bytes that may be written before the free space is looked at again
 
   FrameEncoder encoder_{limits_.compression_level};
   std::string records_;

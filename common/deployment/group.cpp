@@ -7,7 +7,7 @@
 namespace cairn {
 
 BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
-BOOST_DESCRIBE_STRUCT(Group, (), (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table))
+BOOST_DESCRIBE_STRUCT(Group, (), (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, awaits_reload))
 BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id, type))
 BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
 BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables, follows_schema, schema_refusal, schema_stamp))
@@ -32,6 +32,17 @@ std::string parse_trail_name(std::string_view written) {
 }
 
 std::string Group::title() const { return fmt::format("{} {}", kind_title(kind), name); }
+
+std::string Group::flow() const {
+  const bool extracts = kind == GroupKind::extract;
+  return name == trail + (extracts ? "_ex" : "_rp") ? trail : extracts ? "REPLICAT" : name;
+}
+
+void Group::require_whole() const {
+  if (!awaits_reload) return;
+  throw Error(kWrongState, fmt::format("the reload of {} was interrupted before it had begun to copy", title()), "",
+              fmt::format("Run it again: cairn reload {} --all", flow()));
+}
 
 std::optional<Group> find_group(const Deployment& deployment, const std::string& name) {
   return read_record<Group>(deployment.definition_file(name, "group"));
@@ -58,7 +69,7 @@ void save_group(const Deployment& deployment, const Group& group) {
 }
 
 void erase_group(const Deployment& deployment, const std::string& name) {
-  remove(deployment.definition_file(name, "group"));
+  remove_file(deployment.definition_file(name, "group"));
 }
 
 std::optional<Registration> find_registration(const Deployment& deployment, const std::string& extract) {
@@ -77,8 +88,8 @@ void save_registration(const Deployment& deployment, const std::string& extract,
 }
 
 void erase_registration(const Deployment& deployment, const std::string& extract) {
-  remove(deployment.schema_file(extract));
-  remove(deployment.definition_file(extract, "registration"));
+  remove_file(deployment.definition_file(extract, "registration"));
+  remove_file(deployment.schema_file(extract));
 }
 
 }  // namespace cairn

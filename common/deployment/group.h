@@ -35,8 +35,14 @@ struct Group {
   std::uint32_t segment_megabytes = 64;
   TableName checkpoint_table{"cairn", "checkpoint"};
 
+  bool awaits_reload = false;  // "reload --all" has begun to replace its trail
+
   // "Extract shop_ex"
   std::string title() const;
+  // What the everyday commands call it, or for an Extract that was made in the shell, a placeholder.
+  std::string flow() const;
+  // Throws, with the way on, if it may not run.
+  void require_whole() const;
 };
 
 std::optional<Group> find_group(const Deployment& deployment, const std::string& name);

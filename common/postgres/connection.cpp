@@ -22,7 +22,9 @@ constexpr std::string_view kSessionSettings =
     "set quote_all_identifiers = off; set row_security = off; set jit = off; set client_min_messages = warning;"
     "set default_transaction_isolation = 'read committed'; set default_transaction_read_only = off;"
     "set statement_timeout = 0; set lock_timeout = 0; set idle_in_transaction_session_timeout = 0;"
-    "set idle_session_timeout = 0; set client_connection_check_interval = '1s';";
+    "set idle_session_timeout = 0; set client_connection_check_interval = '1s';"
+    // So that the backend of a client whose machine has vanished gives up its locks and its snapshot.
+    "set tcp_keepalives_idle = 15; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;";
 
 std::string one_line(std::string text) {
   boost::replace_all(text, "\n\t", " ");
@@ -77,6 +79,50 @@ std::vector<const char*> pointers(const std::vector<std::string>& texts) {
   return result;
 }
 
+template <class Result>
+Result dial(Result (*call)(const char* const*, const char* const*, int), const Endpoint& endpoint,
+            const std::string& application, Connection::Mode mode) {
+  // The address overrides what comes before it, and what follows overrides the address.
+  const std::pair<const char*, const char*> settings[] = {
+      {"connect_timeout", "10"},
+      {"keepalives_idle", "15"},
+      {"keepalives_interval", "5"},
+      {"keepalives_count", "3"},
+      {"dbname", endpoint.address.c_str()},
+      {"password", endpoint.password.c_str()},
+      {"sslpassword", endpoint.key_password.c_str()},
+      {"application_name", application.c_str()},
+      {"client_encoding", "UTF8"},
+      {"replication", mode == Connection::Mode::replication ? "database" : "false"},
+      {nullptr, nullptr},
+  };
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : settings) {
+    keywords.push_back(keyword);
+    values.push_back(value);
+  }
+  return call(keywords.data(), values.data(), 1);
+}
+
+// `server` names one host.
+bool may_still_answer(const Endpoint& server, const std::string& application, int backend, bool end_backend) {
+  if (dial(PQpingParams, server, "cairn", Connection::Mode::probe) == PQPING_NO_RESPONSE) return false;
+  try {
+    Connection probe(server, "cairn", Connection::Mode::probe);
+    const Result found = probe.query(R"(
+        select wait_event ~* '^(Client(Read|Write)|WalSender(WaitForWal|WriteData))$' from pg_stat_activity
+        where pid = $1 and application_name = $2::name and usename = session_user)",
+                                     {std::to_string(backend), application});
+    if (found.empty()) return false;
+    if (!found.front().flag(0)) return true;
+    if (end_backend) probe.query("select pg_terminate_backend($1)", {std::to_string(backend)});
+    return false;
+  } catch (const Error&) {
+    return true;  // the server is there, and would not say more
+  }
+}
+
 }  // namespace
 
 Result::Record Result::front() const {
@@ -93,31 +139,10 @@ std::vector<std::string> Result::first_column() const {
 
 Connection::Connection(const Endpoint& endpoint, const std::string& application, Mode mode)
     : connection_(nullptr, PQfinish) {
-  // The address overrides what comes before it, and what follows overrides the address.
-  const std::pair<const char*, const char*> settings[] = {
-      {"connect_timeout", "10"},
-      {"keepalives_idle", "15"},
-      {"keepalives_interval", "5"},
-      {"keepalives_count", "3"},
-      // Keepalives pause while data is unacknowledged, and a replication client sends some every second.
-      {"tcp_user_timeout", mode == Mode::replication ? "30000" : ""},
-      {"dbname", endpoint.address.c_str()},
-      {"password", endpoint.password.c_str()},
-      {"sslpassword", endpoint.key_password.c_str()},
-      {"application_name", application.c_str()},
-      {"client_encoding", "UTF8"},
-      {"replication", mode == Mode::replication ? "database" : "false"},
-      {nullptr, nullptr},
-  };
-  std::vector<const char*> keywords;
-  std::vector<const char*> values;
-  for (const auto& [keyword, value] : settings) {
-    keywords.push_back(keyword);
-    values.push_back(value);
-  }
-  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
+  connection_.reset(dial(PQconnectdbParams, endpoint, application, mode));
   if (PQstatus(get()) != CONNECTION_OK) throw login_error(get(), endpoint);
   socket_ = Descriptor(::fcntl(PQsocket(get()), F_DUPFD_CLOEXEC, 0));
+  silence_ = std::make_unique<SilenceWatch>(socket_.get(), patience());
   PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
 
   if (server_version() < kOldestVersion) {
@@ -125,21 +150,45 @@ Connection::Connection(const Endpoint& endpoint, const std::string& application,
                 fmt::format("{} runs PostgreSQL {}", endpoint.address, PQparameterStatus(get(), "server_version")), "",
                 "Cairn needs PostgreSQL 15 or later.");
   }
-  execute(std::string(kSessionSettings) + (server_version() >= 170000 ? "set transaction_timeout = 0" : ""));
+  const Result session = execute(fmt::format("{}{} select pg_backend_pid()", kSessionSettings,
+                                             server_version() >= 170000 ? "set transaction_timeout = 0;" : ""));
+  backend_ = static_cast<int>(session.front().number(0));
+  if (mode == Mode::probe) return;
+  Endpoint server = endpoint;
+  server.address += fmt::format(" host={} hostaddr={} port={} target_session_attrs=any", literal(PQhost(get())),
+                                literal(PQhostaddr(get())), literal(PQport(get())));
+  silence_->ask_with(std::bind_front(may_still_answer, server, application, backend_));
 }
 
-Result Connection::execute(const std::string& sql) { return checked(PQexec(get(), sql.c_str())); }
+std::string Connection::option(std::string_view keyword) const {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfo(get()), PQconninfoFree);
+  const PQconninfoOption* found = options.get();
+  while (found->keyword != keyword) ++found;
+  return found->val != nullptr ? found->val : "";
+}
+
+std::chrono::seconds Connection::patience() const {
+  return std::chrono::seconds(std::atoi(option("connect_timeout").c_str()));
+}
+
+Result Connection::execute(const std::string& sql) {
+  const auto watched = waiting();
+  return checked(PQexec(get(), sql.c_str()));
+}
 
 Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+  const auto watched = waiting();
   return checked(PQexecParams(get(), sql.c_str(), static_cast<int>(parameters.size()), nullptr,
                               pointers(parameters).data(), nullptr, nullptr, 0));
 }
 
 void Connection::prepare(const std::string& name, const std::string& sql) {
+  const auto watched = waiting();
   checked(PQprepare(get(), name.c_str(), sql.c_str(), 0, nullptr));
 }
 
 Result Connection::query_prepared(const std::string& name, const std::vector<std::string>& parameters) {
+  const auto watched = waiting();
   return checked(PQexecPrepared(get(), name.c_str(), static_cast<int>(parameters.size()), pointers(parameters).data(),
                                 nullptr, nullptr, 0));
 }
@@ -155,6 +204,7 @@ void Connection::fail_copy_on_warning(std::string sqlstate, const Error& error) 
 }
 
 CopyMessage Connection::read_copy(bool wait) {
+  const auto watched = waiting();
   char* raw = nullptr;
   const int size = PQgetCopyData(get(), &raw, wait ? 0 : 1);
   CopyMessage message{{raw, PQfreemem}, {raw, static_cast<std::size_t>(std::max(size, 0))}, size < 0};
@@ -163,6 +213,7 @@ CopyMessage Connection::read_copy(bool wait) {
 }
 
 Result Connection::finish_copy() {
+  const auto watched = waiting();
   Result result(PQgetResult(get()));
   if (PQstatus(get()) == CONNECTION_BAD) throw error(result.get());
   if (result.status() == PGRES_COMMAND_OK || result.failed()) PQclear(PQgetResult(get()));
@@ -182,6 +233,12 @@ ServerError Connection::error(const PGresult* result) const {
     return text != nullptr ? text : "";
   };
   const std::string sqlstate = field(PG_DIAG_SQLSTATE);
+  if (silence_->has_cut()) {
+    return {{kUnreachable, fmt::format("the connection to database \"{}\" has gone silent", database()),
+             fmt::format("Nothing came for over {} s, and the server was not working for it.", patience().count()),
+             "Check the network, and any proxy or firewall on the way."},
+            ""};
+  }
   if (sqlstate.empty()) {
     return {{kUnreachable, fmt::format("lost the connection to database \"{}\"", database()),
              one_line(PQerrorMessage(get())), "Check that the server is running and can be reached."},
@@ -206,12 +263,17 @@ ServerError Connection::error(const PGresult* result) const {
 
 void Connection::interrupt() const { ::shutdown(socket_.get(), SHUT_RDWR); }
 
+void execute_quietly(const Connection& connection, const char* sql) {
+  const auto watched = connection.waiting();
+  PQclear(PQexec(connection.get(), sql));
+}
+
 Transaction::Transaction(Connection& connection, const std::string& begin) : connection_(connection) {
   connection_.execute(begin);
 }
 
 Transaction::~Transaction() {
-  if (open_) PQclear(PQexec(connection_.get(), "rollback"));
+  if (open_) execute_quietly(connection_, "rollback");
 }
 
 void Transaction::commit() {

@@ -13,6 +13,7 @@
 #include "common/endpoint.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "common/postgres/silence.h"
 
 namespace cairn::postgres {
 
@@ -69,7 +70,7 @@ struct CopyMessage {
 
 class Connection {
  public:
-  enum class Mode { sql, replication };
+  enum class Mode { sql, replication, probe };  // a probe asks about another connection
 
   Connection(const Endpoint& endpoint, const std::string& application, Mode mode = Mode::sql);
 
@@ -77,6 +78,14 @@ class Connection {
   int server_version() const { return PQserverVersion(get()); }
   std::string user() const { return PQuser(get()); }
   std::string database() const { return PQdb(get()); }
+
+  int backend() const { return backend_; }
+  // One that libpq knows, from wherever it was set.
+  std::string option(std::string_view keyword) const;
+  // libpq's connect_timeout, which is also how long silence arouses no suspicion.
+  std::chrono::seconds patience() const;
+  // Keep it around every call to libpq that waits for the server.
+  [[nodiscard]] SilenceWatch::Waiting waiting() const { return SilenceWatch::Waiting(*silence_); }
 
   // May hold several statements; returns the last one's result.
   Result execute(const std::string& sql);
@@ -121,7 +130,12 @@ class Connection {
   std::unique_ptr<FatalWarning> fatal_warning_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
   Descriptor socket_;  // a duplicate, which stays ours when libpq closes its own
+  std::unique_ptr<SilenceWatch> silence_;
+  int backend_ = 0;  // a pooler makes up the one that libpq has
 };
+
+// For destructors: a statement that fails here does so because the session has ended.
+void execute_quietly(const Connection& connection, const char* sql);
 
 // Rolls back unless committed.
 class Transaction {

@@ -43,6 +43,8 @@ Endpoint parse_endpoint(const std::string& text) {
   const bool has_user = text.find('@') < text.find('/', text.find("://") + 3);
   Endpoint endpoint{"postgresql"};
   std::vector<std::string> settings;
+  std::string role;
+  bool several_hosts = false;
   for (const auto* option = options.get(); option->keyword != nullptr; ++option) {
     const std::string_view keyword = option->keyword;
     const char* value = option->val;
@@ -54,7 +56,10 @@ Endpoint parse_endpoint(const std::string& text) {
       endpoint.password = value;
     } else if (keyword == "sslpassword") {
       endpoint.key_password = value;
+    } else if (keyword == "target_session_attrs") {
+      role = value;
     } else {
+      several_hosts |= keyword.starts_with("host") && contains(std::string_view(value), ',');
       // An unescaped @ or / in a password spills it into these parts, which are shown in messages.
       const std::string_view part = value;
       const bool spilt = keyword == "host"   ? part.find('@', 1) != std::string_view::npos  // "@name" is a socket
@@ -66,6 +71,11 @@ Endpoint parse_endpoint(const std::string& text) {
     }
   }
   endpoint.address = fmt::format("{}", fmt::join(settings, " "));
+  // A standby that has been promoted still has its slot.
+  const bool standby = role == "standby" || role == "prefer-standby";
+  if (standby) endpoint.standby_address = endpoint.address + " target_session_attrs=prefer-standby";
+  // A database behind a cutover's fence is read-only by default, yet still the one that is meant.
+  if (standby || several_hosts || !role.empty()) endpoint.address += " target_session_attrs=primary";
   return endpoint;
 }
 

@@ -15,6 +15,15 @@ namespace cairn::postgres {
 namespace {
 
 constexpr std::size_t kShownErrorBytes = 2000;
+// The programs print no SQLSTATE.
+constexpr std::string_view kLostConnection[] = {"terminating connection",
+                                                "server closed the connection",
+                                                "no connection to the server",
+                                                "Connection refused",
+                                                "Connection reset",
+                                                "timeout expired",
+                                                "the database system is",
+                                                "SSL SYSCALL error"};
 
 std::vector<Path> candidate_folders() {
   std::vector<std::string> folders;
@@ -85,8 +94,10 @@ std::string run_program(std::vector<std::string> arguments, const std::optional<
     }
   }
   if (wait_for_exit(pid) == 0) return read_file(options.output);
-  throw Error(kProgramFailed, Path(arguments.front()).filename().string() + " failed",
-              boost::trim_copy(read_file(options.errors).substr(0, kShownErrorBytes)));
+  const std::string said = boost::trim_copy(read_file(options.errors).substr(0, kShownErrorBytes));
+  const auto says = [&](std::string_view words) { return said.find(words) != std::string::npos; };
+  throw Error(std::ranges::any_of(kLostConnection, says) ? kUnreachable : kProgramFailed,
+              Path(arguments.front()).filename().string() + " failed", said);
 }
 
 }  // namespace cairn::postgres

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/error_catalogue.h"
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -17,9 +18,18 @@ constexpr const char* kReading = R"(
 set client_connection_check_interval = '100ms'; set lock_timeout = '1s';
 set enable_seqscan = off; set max_parallel_workers_per_gather = 0;)";
 
-std::string begin_sql(const std::string& snapshot) {
-  return "begin isolation level repeatable read read only;" +
-         (snapshot.empty() ? "" : "set transaction snapshot " + literal(snapshot));
+// A suspended process cannot give way, so the server ends a reader that holds a table's lock and takes nothing.
+constexpr const char* kWhileLocked =
+    "set local idle_in_transaction_session_timeout = '10s'; set local tcp_user_timeout = '10s';";
+
+void begin(Connection& connection, const std::string& snapshot) {
+  try {
+    connection.execute("begin isolation level repeatable read read only;" +
+                       (snapshot.empty() ? "" : "set transaction snapshot " + literal(snapshot)));
+  } catch (const ServerError& error) {
+    if (error.code != kStatementFailed) throw;
+    throw Error(kUnreachable, "the connection that held the snapshot has been lost", error.what());
+  }
 }
 
 // Locked, dropped or renamed, itself or one of its columns.
@@ -32,7 +42,7 @@ bool shows_disturbance(const ServerError& error) {
 
 Error disturbed(const std::string& table, std::string detail) {
   return {kTableDisturbed, table + " is locked, or was altered or truncated while it was being read", std::move(detail),
-          "Try again when the schema changes have ended."};
+          std::string(explain(kTableDisturbed).remedy)};
 }
 
 ExportedSnapshot::ExportedSnapshot(const Endpoint& endpoint, std::chrono::milliseconds patience,
@@ -57,8 +67,8 @@ ExportedSnapshot::ExportedSnapshot(const Endpoint& endpoint, std::chrono::millis
 }
 
 Snapshot::Snapshot(const Endpoint& endpoint, const std::string& imported)
-    : endpoint_(endpoint), leader_(endpoint, "cairn"), backends_{PQbackendPID(leader_.get())} {
-  leader_.execute(begin_sql(imported));
+    : endpoint_(endpoint), leader_(endpoint, "cairn"), backends_{leader_.backend()} {
+  begin(leader_, imported);
   name_ = leader_.execute("select pg_export_snapshot()").front().text(0);
   watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
@@ -88,8 +98,9 @@ void Snapshot::read(unsigned worker, const StoredTable& table, const std::functi
   const std::string name = identifier(table.name);
   try {
     Connection& connection = reader(worker);
-    const auto file = connection.execute(
-        fmt::format("lock table only {} in access share mode; select pg_relation_filenode({})", name, literal(name)));
+    const auto file =
+        connection.execute(fmt::format("{} lock table only {} in access share mode; select pg_relation_filenode({})",
+                                       kWhileLocked, name, literal(name)));
     const bool intact = static_cast<std::uint64_t>(file.front().number(0)) == table.file;
     if (intact) reading(connection);
     connection.execute("rollback to unlocked");
@@ -115,10 +126,11 @@ Connection& Snapshot::reader(unsigned worker) {
   lock.unlock();
   Connection connection(endpoint_, "cairn");
   connection.execute(kReading);
-  connection.execute(begin_sql(name_) + "; savepoint unlocked");
+  begin(connection, name_);
+  connection.execute("savepoint unlocked");
   lock.lock();
   if (interrupted_) connection.interrupt();
-  backends_.push_back(PQbackendPID(connection.get()));
+  backends_.push_back(connection.backend());
   return readers_.emplace(worker, std::move(connection)).first->second;
 }
 
@@ -138,7 +150,7 @@ void Snapshot::watch(const std::stop_token& stop) {
                                              {ours});
       if (waiting.empty()) continue;
       throw Error(kGaveWay, fmt::format("gave way to server process {}, which wanted a lock", waiting.front().text(0)),
-                  "", "Try again when the schema changes have ended.");
+                  "", std::string(explain(kGaveWay).remedy));
     }
   } catch (const std::exception&) {
     if (stop.stop_requested()) return;

@@ -10,9 +10,6 @@
 #include <boost/asio/write.hpp>
 #include <thread>
 
-#include "common/error.h"
-#include "common/log.h"
-
 namespace cairn {
 namespace {
 
@@ -65,11 +62,7 @@ struct ControlServer::Loop {
   void schedule_tick() {
     timer.expires_after(1s);
     timer.async_wait([this](error_code) {
-      try {
-        handlers.tick();
-      } catch (const std::exception&) {
-        log::warning("{}", current_error().what());  // housekeeping that fails must not stop replication
-      }
+      handlers.tick();
       schedule_tick();
     });
   }

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <csignal>
 
 #include "common/command_line.h"
+#include "common/error_catalogue.h"
 #include "common/process/control.h"
 #include "common/text.h"
 #include "common/wakeup.h"
@@ -21,7 +23,8 @@ constexpr double kIdleSaveSeconds = 10;
 
 }  // namespace
 
-Process::Process(Deployment deployment, Group group) : deployment_(std::move(deployment)), group_(std::move(group)) {}
+Process::Process(Deployment deployment, Group group, File lock)
+    : deployment_(std::move(deployment)), group_(std::move(group)), lock_(std::move(lock)) {}
 
 int Process::main(GroupKind kind, int argc, char** argv, void (*body)(Process&)) {
   CLI::App app(fmt::format("Runs one {} in the foreground. \"cairn start\" and the shell's START run it for you.",
@@ -36,13 +39,14 @@ int Process::main(GroupKind kind, int argc, char** argv, void (*body)(Process&))
     const Deployment deployment(home);
     const Group group = load_group(deployment, parse_group_name(name));
     if (group.kind != kind) throw Error(kUsage, fmt::format("{} is no {}", group.title(), kind_title(kind)));
+    group.require_whole();
     File lock(deployment.process_file(group.name, "lock"), File::Mode::write);
     if (!lock.try_lock()) {
       throw Error(kWrongState,
                   fmt::format("{} is already running as process {}", group.title(), lock.lock_holder().value_or(0)));
     }
     log::open_report(deployment.report_file(group.name), !quiet);
-    return Process(deployment, group).run(body);
+    return Process(deployment, group, std::move(lock)).run(body);
   });
 }
 
@@ -57,29 +61,60 @@ int Process::run(void (*body)(Process&)) {
               .checkpointed = earlier.checkpointed,
               .notes = earlier.notes};
   });
-  save_status(deployment_, group_.name, monitor_.snapshot());
+  save(monitor_.snapshot());
   log::info("{} started as process {} (Cairn {})", group_.title(), ::getpid(), CAIRN_VERSION);
 
-  std::optional<Problem> problem;
   try {
     const ControlServer control(deployment_.process_file(group_.name, "socket"),
                                 {.answer = [&](const std::string& request) { return answer(request); },
                                  .stop = [&] { stop_.request_stop(); },
                                  .tick = [&] { tick(); }});
     parameters_ = read_parameters(deployment_, group_);
+    log::info("parameters from {}, trail {} in {}, database {}", deployment_.parameter_file(group_.name).string(),
+              group_.trail, deployment_.trail_folder().string(), endpoint().address);
     body(*this);
   } catch (const std::exception&) {
-    problem = Problem::of(current_error());
-    log::write(log::Level::error, problem->error().render());
+    abend(current_error());
   }
 
   ProcessStatus status = monitor_.snapshot(true);
-  status.state = problem ? ProcessState::abended : ProcessState::stopped;
-  status.problem = problem;
-  log::info("{} {} after {}", group_.title(), state_name(status.state), counted(status.rows, "row"));
-  save_status(deployment_, group_.name, status);
+  status.state = cause_ ? ProcessState::abended : ProcessState::stopped;
+  status.problem = cause_;
+  report_end(status);
+  if (!lock_.is_at_its_path()) return 1;  // what is there now is not this process's to change
+  save(status);
   run_chore();
-  return problem ? 1 : 0;
+  return cause_ ? 1 : 0;
+}
+
+void Process::report_end(const ProcessStatus& status) const {
+  if (status.problem) log::write(log::Level::error, status.problem->error().render());
+  log::info("{} {} after {}{}", group_.title(), state_name(status.state), counted(status.rows, "row"),
+            status.last.time == Timestamp{}
+                ? ""
+                : fmt::format(", at transaction {} with CSN {}, committed {}", status.last.transaction,
+                              format_csn(status.last.csn), format_utc(status.last.time)));
+}
+
+// A Replicat must be able to start on a full disk, since that is how the disk is emptied.
+void Process::save(const ProcessStatus& status) {
+  keep_house([&] { save_status(deployment_, group_.name, status); });
+}
+
+void Process::abend(const Error& error) {
+  // Whatever fails without the folder is only a symptom.
+  const Error lost(kDeploymentLost, fmt::format("\"{}\" has been deleted or replaced", lock_.path().string()));
+  std::call_once(abended_, [&] { cause_ = problem_of(lock_.is_at_its_path() ? error : lost); });
+  stop_.request_stop();
+}
+
+Problem Process::problem_of(const Error& error) const {
+  Problem problem = Problem::of(error);
+  if (problem.hint.empty()) problem.hint = explain(error.code).remedy;
+  for (const std::string command : {"cairn reload ", "cairn remove ", "cairn start "}) {
+    boost::replace_all(problem.hint, command + "FLOW", command + group_.flow());
+  }
+  return problem;
 }
 
 Endpoint Process::endpoint() const { return CredentialStore(deployment_).find(*parameters_.login); }
@@ -93,7 +128,8 @@ void Process::keep_trying(const std::function<void()>& attempt) {
     const auto began = SteadyClock::now();
     try {
       attempt();
-    } catch (const Error& error) {
+    } catch (const std::exception&) {
+      const Error error = problem_of(current_error()).error();
       if (!error.transient()) throw;
       if (stop_.stop_requested()) return;
       monitor_.update([&](ProcessStatus& status) {
@@ -130,6 +166,7 @@ std::string Process::answer(const std::string& request) {
 }
 
 void Process::tick() {
+  if (!lock_.is_at_its_path()) return abend({kDeploymentLost, ""});
   monitor_.update([&](ProcessStatus& status) {
     if (recent_rows_.empty()) recent_rows_.emplace_back(status.started, 0);
     const auto [then, rows_then] = recent_rows_.front();
@@ -141,14 +178,27 @@ void Process::tick() {
   if (status.last.transaction != saved_.last.transaction || status.load ||
       seconds_between(saved_.updated, status.updated) > kIdleSaveSeconds) {
     saved_ = status;
-    save_status(deployment_, group_.name, status);
+    save(status);
   }
   run_chore();
 }
 
 void Process::run_chore() {
+  keep_house([&] {
+    if (chore_) chore_(monitor_.snapshot());
+  });
+}
+
+// Housekeeping that fails must neither stop replication nor flood the report.
+void Process::keep_house(const std::function<void()>& task) {
   const std::lock_guard lock(chore_mutex_);
-  if (chore_) chore_(monitor_.snapshot());
+  try {
+    task();
+  } catch (const std::exception&) {
+    if (SteadyClock::now() < quiet_until_) return;
+    log::warning("{}", current_error().what());
+    quiet_until_ = SteadyClock::now() + 1min;
+  }
 }
 
 }  // namespace cairn

@@ -28,6 +28,11 @@ class Process {
   // Runs `attempt` until a stop is requested, again after each transient error.
   void keep_trying(const std::function<void()>& attempt);
 
+  // Any thread may call it. The body is asked to stop, and the process then abends with this error.
+  void abend(const Error& error);
+  // With a hint in any case, whose commands name this flow.
+  Problem problem_of(const Error& error) const;
+
   // Runs once a second on the housekeeping thread, and once more after the body has returned.
   void on_tick(std::function<void(const ProcessStatus&)> chore);
 
@@ -37,19 +42,27 @@ class Process {
   void on_request(std::function<std::string(const std::string&)> answer);
 
  private:
-  Process(Deployment deployment, Group group);
+  Process(Deployment deployment, Group group, File lock);
 
   int run(void (*body)(Process&));
   std::string answer(const std::string& request);
   void tick();
+  void keep_house(const std::function<void()>& task);
+  void save(const ProcessStatus& status);
+  void report_end(const ProcessStatus& status) const;
 
   Deployment deployment_;
   Group group_;
+  File lock_;
   Parameters parameters_;
   std::stop_source stop_;
 
+  std::once_flag abended_;
+  std::optional<Problem> cause_;
+
   Monitor monitor_;
   std::mutex chore_mutex_;
+  SteadyClock::time_point quiet_until_;
   std::function<void(const ProcessStatus&)> chore_;
   std::function<std::string(const std::string&)> answer_;
 

@@ -6,7 +6,7 @@
 namespace cairn {
 
 BOOST_DESCRIBE_ENUM(ProcessState, stopped, running, abended)
-BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint, transient))
+BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint))
 BOOST_DESCRIBE_STRUCT(LoadProgress, (), (rows, bytes, total_bytes, bytes_per_second, indexing))
 BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates))
 BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
@@ -58,7 +58,7 @@ ProcessStatus read_status(const Deployment& deployment, const std::string& group
     status.state = ProcessState::running;
   } else if (status.state == ProcessState::running) {
     status.state = ProcessState::abended;
-    status.problem = {kAbended.number, fmt::format("process {} ended without stopping", status.pid),
+    status.problem = {kAbended, fmt::format("process {} ended without stopping", status.pid),
                       "It was killed, or its machine went down.", "Start it again: it resumes from its checkpoint."};
   }
   status.pid = pid.value_or(0);

@@ -19,17 +19,13 @@ enum class ProcessState { stopped, running, abended };
 std::string_view state_name(ProcessState state);
 
 struct Problem {
-  int code = 0;
+  ErrorCode code{};
   std::string message;
   std::string detail;
   std::string hint;
 
-  bool transient = false;
-
-  static Problem of(const Error& error) {
-    return {error.code.number, error.what(), error.detail, error.hint, error.transient()};
-  }
-  Error error() const { return {{code}, message, detail, hint}; }
+  static Problem of(const Error& error) { return {error.code, error.what(), error.detail, error.hint}; }
+  Error error() const { return {code, message, detail, hint}; }
 };
 
 struct OperationCounts {

@@ -8,7 +8,9 @@
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "extract/postgres/continuity.h"
 #include "extract/postgres/publications.h"
+#include "extract/postgres/standby.h"
 
 namespace cairn::extract {
 namespace {
@@ -37,7 +39,7 @@ class Backlog {
 
   // Returns false when streaming is the better way on.
   bool drain_round() {
-    const Csn start = session_.capture.durable_csn();
+    const Csn start = session_.capture.csn();
     const auto [restart, log_end] = positions();
     const std::uint64_t size = std::min(distance(start, log_end), kLargestRound);
     if (size < kSmallestBacklog || distance(restart, start) > kMostRereadPerByte * size) return false;
@@ -64,18 +66,26 @@ class Backlog {
   }
 
  private:
+  // The copy of the slot would not wait for the standbys that a failover depends on, so the log ends where they are.
   std::pair<Csn, Csn> positions() {
-    const auto found = session_.connection.execute(
-        fmt::format("select restart_lsn, pg_current_wal_flush_lsn() from pg_replication_slots where slot_name = '{}'",
-                    session_.job.slot));
+    const auto found = session_.connection.execute(fmt::format(R"(
+        select restart_lsn, least({}, (
+          select min(coalesce(restart_lsn, '0/0')) from pg_replication_slots
+          where slot_name = any (regexp_split_to_array(current_setting('synchronized_standby_slots', true), '[\s,"]+'))))
+        from pg_replication_slots where slot_name = '{}' and restart_lsn is not null)",
+                                                               kLogEnd, session_.job.slot));
+    if (found.empty()) throw BulkReadFailed("the slot was dropped or invalidated");
     return {parse_csn(found.front().text(0)), parse_csn(found.front().text(1))};
   }
 
   std::string peek_sql(const std::string& slot, Csn end) const {
+    std::string options;
+    for (const auto& [name, value] : pgoutput_options(session_.job.slot, session_.binary)) {
+      options += fmt::format(", '{}', '{}'", name, value);
+    }
     return fmt::format(
-        "copy (select data from pg_logical_slot_peek_binary_changes('{}', '{}', null, 'proto_version', '2',"
-        " 'streaming', 'on', 'binary', '{}', 'publication_names', '{}')) to stdout (format binary)",
-        slot, format_csn(end), session_.binary, fmt::join(publications_of(session_.job.slot), ","));
+        "copy (select data from pg_logical_slot_peek_binary_changes('{}', '{}', null{})) to stdout (format binary)",
+        slot, format_csn(end), options);
   }
 
   // Returns a connection that is about to send the piece, or nothing if the source has no slot or connection to spare.
@@ -124,14 +134,20 @@ class Backlog {
 
 }  // namespace
 
+std::vector<std::pair<std::string, std::string>> pgoutput_options(const std::string& slot, bool binary) {
+  return {{"proto_version", "2"},
+          {"streaming", "on"},
+          {"binary", fmt::to_string(binary)},
+          {"publication_names", fmt::to_string(fmt::join(publications_of(slot), ","))}};
+}
+
 Error publication_lost(const std::string& publication) {
-  return {kSlotLost, fmt::format("publication {} was dropped", publication),
-          "The source does not decode changes made without it.",
-          "Remove the flow, and start it again on a fresh copy of the data."};
+  return slot_lost(fmt::format("publication {} was dropped", publication),
+                   "The source does not decode changes made without it.");
 }
 
 Connection connect_for_decoding(const CaptureJob& job, Connection::Mode mode) {
-  Connection connection(job.endpoint, job.slot, mode);
+  Connection connection(job.endpoint.log_server(), job.slot, mode);
   // From 18 the server skips, with only this warning, changes made while the publication did not exist.
   connection.fail_copy_on_warning("55000", publication_lost(job.slot));
   return connection;

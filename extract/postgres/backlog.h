@@ -18,6 +18,8 @@ struct DecodingSession {
   bool binary;
 };
 
+std::vector<std::pair<std::string, std::string>> pgoutput_options(const std::string& slot, bool binary);
+
 // Connects so that a dropped publication is an error.
 postgres::Connection connect_for_decoding(const CaptureJob& job, postgres::Connection::Mode mode);
 Error publication_lost(const std::string& publication);

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMessagesBetweenKeepalives = 4096;
 
 Timestamp take_time(ByteReader& in) {
-  return Timestamp{in.fixed<std::int64_t>() + postgres::kEpochSeconds * 1'000'000};
+  return static_cast<Timestamp>(in.fixed<std::uint64_t>() + postgres::kEpochSeconds * 1'000'000);
 }
 
 Csn take_lsn(ByteReader& in) { return Csn{in.fixed<std::uint64_t>()}; }
@@ -88,6 +88,7 @@ void PgoutputDecoder::decode(std::string_view message) {
 
 void PgoutputDecoder::forget_unfinished() {
   spool_.clear();
+  commit_start_.reset();
   if (surroundings_.ddl_log != nullptr) surroundings_.ddl_log->schema().roll_back();
   ++schema_version_;
   capture_.disconnected();
@@ -95,9 +96,11 @@ void PgoutputDecoder::forget_unfinished() {
 
 // A commit record starts before a CSN exactly if its end is not after it.
 void PgoutputDecoder::begin(Csn commit_start, Timestamp time) {
+  if (std::exchange(commit_start_, commit_start)) throw Malformed("a transaction begins inside another");
   repeated_ = commit_start < capture_.csn();
   capture_.pass_gate(commit_start, surroundings_.keep_alive);
-  capture_.begin(time);
+  has_changes_ = false;
+  capture_.begin({commit_start, time});
 }
 
 void PgoutputDecoder::commit_streamed(ByteReader in) {
@@ -120,8 +123,10 @@ void PgoutputDecoder::commit_streamed(ByteReader in) {
 }
 
 void PgoutputDecoder::commit(Csn csn) {
+  const auto start = std::exchange(commit_start_, std::nullopt);
+  if (!start || csn <= *start) throw Malformed("a commit does not follow from its begin");
   if (surroundings_.ddl_log != nullptr) surroundings_.ddl_log->schema().commit(csn);
-  capture_.commit(csn);
+  capture_.commit(csn, has_changes_);
 }
 
 void PgoutputDecoder::decode_content(char tag, ByteReader in) {
@@ -191,8 +196,14 @@ ColumnType PgoutputDecoder::resolve_type(std::uint32_t oid, std::int32_t modifie
   return postgres::column_type(announced->second.schema, announced->second.table, modifier, false);
 }
 
+bool PgoutputDecoder::passes_over_change() {
+  if (!commit_start_) throw Malformed("a change is outside any transaction");
+  has_changes_ = true;
+  return repeated_;
+}
+
 void PgoutputDecoder::decode_change(char tag, ByteReader in) {
-  if (repeated_) return;
+  if (passes_over_change()) return;
   const TableDef& table = relation(in.fixed<std::uint32_t>());
   reuse_buffer(before_, 0);
   reuse_buffer(after_, 0);
@@ -218,7 +229,7 @@ void PgoutputDecoder::decode_change(char tag, ByteReader in) {
 }
 
 void PgoutputDecoder::decode_truncate(ByteReader in) {
-  if (repeated_) return;
+  if (passes_over_change()) return;
   auto count = in.fixed<std::uint32_t>();
   in.byte();  // CASCADE is in the list of tables, and RESTART IDENTITY concerns sequences
   std::vector<TableId> tables;

@@ -43,6 +43,7 @@ class PgoutputDecoder {
   void decode_content(char tag, ByteReader in);
   void decode_relation(ByteReader in);
   ColumnType resolve_type(std::uint32_t oid, std::int32_t modifier);
+  bool passes_over_change();
   void decode_change(char tag, ByteReader in);
   void decode_truncate(ByteReader in);
   void begin(Csn commit_start, Timestamp time);
@@ -68,6 +69,8 @@ class PgoutputDecoder {
   std::uint64_t schema_version_ = 1;
   TableId ddl_log_id_{};
 
+  std::optional<Csn> commit_start_;  // of the current transaction
+  bool has_changes_ = false;
   bool repeated_ = false;  // the current transaction is in the trail already
   std::string before_;
   std::string after_;

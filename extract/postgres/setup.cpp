@@ -11,6 +11,7 @@
 #include "extract/postgres/ddl/triggers.h"
 #include "extract/postgres/engine.h"
 #include "extract/postgres/publications.h"
+#include "extract/postgres/standby.h"
 #include "extract/postgres/trandata.h"
 
 namespace cairn::extract {
@@ -41,7 +42,11 @@ std::vector<Error> server_obstacles(Connection& connection, int slots) {
                        "Its text is in no known encoding, and one byte that is not UTF-8 would stop capture for good.",
                        "Convert the database to a real encoding, such as UTF8.");
   }
-  if (server.flag(2)) found.emplace_back(kServerSetting, "the source is a standby", "", "Give the primary's address.");
+  if (server.flag(2))
+    found.emplace_back(kServerSetting, "the source is a standby",
+                       "Publications and triggers can be created only on the primary.",
+                       "Give the primary's address. To read the log from the standby, name both hosts, as in "
+                       "postgresql://PRIMARY,STANDBY/DATABASE?target_session_attrs=standby");
   for (const auto room : connection.execute(R"(
       select name, what, current_setting(name)::int, taken from (values
         ('max_replication_slots', 'replication slots', (select count(*) from pg_replication_slots)),
@@ -63,6 +68,17 @@ std::vector<Error> server_obstacles(Connection& connection, int slots) {
   return found;
 }
 
+Csn create_logical_slot(Connection& connection, const std::string& slot, bool follows_failover) {
+  postgres::Transaction transaction(connection,
+                                    fmt::format("begin; set local statement_timeout = '{}s'", kSlotPatienceSeconds));
+  const auto created =
+      connection.query(fmt::format("select lsn from pg_create_logical_replication_slot($1, 'pgoutput'{})",
+                                   follows_failover ? ", failover => true" : ""),
+                       {slot});
+  transaction.commit();
+  return parse_csn(created.front().text(0));
+}
+
 class PostgresSetup : public SourceSetup {
  public:
   explicit PostgresSetup(const Endpoint& endpoint) : endpoint_(endpoint), connection_(endpoint, "cairn") {}
@@ -73,6 +89,8 @@ class PostgresSetup : public SourceSetup {
     std::vector<Error> found = server_obstacles(connection_, slots);
     try {
       const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
+      if (from_standby() && is_standby(log_server()))
+        std::ranges::move(standby_obstacles(log_server()), std::back_inserter(found));
     } catch (const Error& error) {
       found.push_back(error);
     }
@@ -136,13 +154,11 @@ class PostgresSetup : public SourceSetup {
   }
 
   Csn create_slot(const std::string& slot) override {
+    require_slot_server(endpoint_, log_server());
     try {
-      postgres::Transaction transaction(
-          connection_, fmt::format("begin; set local statement_timeout = '{}s'", kSlotPatienceSeconds));
-      const auto created =
-          connection_.query("select lsn from pg_create_logical_replication_slot($1, 'pgoutput')", {slot});
-      transaction.commit();
-      return parse_csn(created.front().text(0));
+      if (!from_standby()) return create_logical_slot(connection_, slot, connection_.server_version() >= 170000);
+      return create_on_standby(connection_, log_server(),
+                               [&] { return create_logical_slot(log_server(), slot, false); });
     } catch (const postgres::ServerError& error) {
       if (error.sqlstate != "57014") throw;
       throw Error(
@@ -177,14 +193,14 @@ class PostgresSetup : public SourceSetup {
     // The sender of an Extract that has just ended may hold the slot a moment longer.
     for (int attempt = 1;; ++attempt) {
       try {
-        connection_.query("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1",
-                          {slot});
+        log_server().query("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1",
+                           {slot});
         break;
       } catch (const postgres::ServerError& error) {
         if (error.sqlstate != "55006" || attempt == 200) throw;
         if (attempt == 20) {
-          connection_.query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1",
-                            {slot});
+          log_server().query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1",
+                             {slot});
         }
         std::this_thread::sleep_for(25ms);
       }
@@ -200,12 +216,28 @@ class PostgresSetup : public SourceSetup {
   std::vector<TableId> captured(const std::string& slot) override { return published_tables(connection_, slot); }
 
   SlotState slot_state(const std::string& slot) override {
-    const auto found = connection_.query(
-        "select wal_status = 'lost', pg_current_wal_lsn() - restart_lsn from pg_replication_slots"
-        " where slot_name = $1 and database = current_database()",
-        {slot});
+    const auto found =
+        log_server().query(fmt::format("select wal_status = 'lost', {} - restart_lsn from pg_replication_slots"
+                                       " where slot_name = $1 and database = current_database()",
+                                       kLogEnd),
+                           {slot});
+    if (found.empty()) require_slot_server(endpoint_, log_server());
     if (found.empty()) return {.lost = true};
     return {found.front().flag(0), static_cast<std::uint64_t>(std::max<std::int64_t>(0, found.front().number(1)))};
+  }
+
+  std::vector<std::string> idle_slots() override {
+    return log_server()
+        .execute(R"(
+        select * from (select pubname from pg_publication
+                       union select slot_name from pg_replication_slots where database = current_database()
+                       except select slot_name from pg_replication_slots where active) s (name)
+        where name ~ '^cairn_\w+$' order by 1)")
+        .first_column();
+  }
+
+  std::optional<Error> failover_risk(const std::optional<std::string>& slot) override {
+    return extract::failover_risk(endpoint_, connection_, slot);
   }
 
   // The sender reads only flushed WAL. Committing a message flushes all before it, asynchronous commits included.
@@ -221,8 +253,16 @@ class PostgresSetup : public SourceSetup {
   }
 
  private:
+  bool from_standby() const { return !endpoint_.standby_address.empty(); }
+
+  Connection& log_server() {
+    if (from_standby() && !standby_) standby_.emplace(endpoint_.log_server(), "cairn");
+    return standby_ ? *standby_ : connection_;
+  }
+
   Endpoint endpoint_;
   Connection connection_;
+  std::optional<Connection> standby_;
 };
 
 }  // namespace

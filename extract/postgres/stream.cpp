@@ -59,7 +59,7 @@ class Stream {
   PgoutputDecoder connect(bool allow_binary) {
     const auto followed = capture_.trail_source();
     const Csn resume = followed ? capture_.csn() : job_.start;
-    const auto server = check_continuity(connection_, job_.slot, followed, resume);
+    const auto [server, confirmed] = check_continuity(job_, connection_, followed, resume);
     const auto lost =
         connection_.execute(fmt::format("select unnest({}) except select pubname from pg_publication order by 1",
                                         postgres::text_array(publications_of(job_.slot))));
@@ -77,7 +77,7 @@ class Stream {
       ddl_log_.emplace(capture_, *job_.schema_file, resume);
       update_patterns(catalog(), job_.slot, capture_.selection());
     }
-    capture_.connected(server, resume);
+    capture_.connected(server, resume, confirmed);
     sequences_.look_if_due();
     return {capture_,
             spool_,
@@ -91,10 +91,18 @@ class Stream {
   }
 
   void start_streaming() {
-    connection_.execute(
-        fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '2', streaming 'on', binary '{2}', "
-                    "publication_names '{3}')",
-                    job_.slot, format_csn(capture_.csn()), binary_, fmt::join(publications_of(job_.slot), ",")));
+    std::vector<std::string> options;
+    for (const auto& [name, value] : pgoutput_options(job_.slot, binary_)) {
+      options.push_back(fmt::format("{} '{}'", name, value));
+    }
+    try {
+      connection_.execute(fmt::format("START_REPLICATION SLOT {} LOGICAL {} ({})", job_.slot,
+                                      format_csn(capture_.resume_at()), fmt::join(options, ", ")));
+    } catch (const postgres::ServerError& error) {
+      // The slot has been dropped or invalidated since it was checked, which the next check will say.
+      if (error.sqlstate == "42704" || error.sqlstate == "55000") throw Error(kServerBusy, error.what(), error.detail);
+      throw;
+    }
     streaming_ = true;
   }
 
@@ -119,6 +127,7 @@ class Stream {
   }
 
   bool receive(std::chrono::milliseconds timeout) {
+    const auto watched = connection_.waiting();
     if (!wakeup_.wait_readable(PQsocket(connection_.get()), timeout)) return false;
     if (PQconsumeInput(connection_.get()) == 0) throw connection_.error();
     return true;
@@ -146,10 +155,13 @@ class Stream {
   }
 
   [[noreturn]] void throw_ended() {
+    const auto watched = connection_.waiting();
     const postgres::Result result(PQgetResult(connection_.get()));
     if (!result.failed()) throw Error(kUnreachable, "the source ended the stream", "", "Check that it is running.");
     const auto error = connection_.error(result.get());
     if (error.sqlstate == "42704") throw publication_lost(job_.slot);
+    if (error.sqlstate == "58P01")
+      throw slot_lost("the source has discarded WAL that was not yet captured", error.what());
     throw postgres::ServerError(error);
   }
 
@@ -174,7 +186,7 @@ class Stream {
       put_fixed(reply, static_cast<std::uint64_t>(capture_.durable_csn()));
     }
     put_fixed(reply, static_cast<std::int64_t>(now()) - postgres::kEpochSeconds * 1'000'000);
-    reply += '\0';
+    reply += '\1';  // asks for an answer, so that a quiet source is not a silent one
     if (PQputCopyData(connection_.get(), reply.data(), static_cast<int>(reply.size())) != 1 ||
         PQflush(connection_.get()) != 0) {
       throw connection_.error();

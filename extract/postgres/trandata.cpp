@@ -92,7 +92,7 @@ IdentityLock::IdentityLock(postgres::Connection& connection) : connection_(conne
   connection_.execute("select pg_advisory_lock(hashtextextended('cairn.trandata', 0))");
 }
 
-IdentityLock::~IdentityLock() { PQclear(PQexec(connection_.get(), "select pg_advisory_unlock_all()")); }
+IdentityLock::~IdentityLock() { execute_quietly(connection_, "select pg_advisory_unlock_all()"); }
 
 void run_politely(postgres::Connection& connection, const std::string& sql, std::string_view purpose) {
   for (const auto deadline = SteadyClock::now() + kLockPatience;; std::this_thread::sleep_for(400ms)) {

@@ -23,8 +23,7 @@ Error checkpoint_lost(const CheckpointKey& key) {
   return {kCheckpoint,
           fmt::format("{} on the target has no checkpoint for Replicat {}", key.table.text(), key.replicat),
           "It had one. The target was replaced or restored, or the alias names another database.",
-          "Point the alias at the original target. For a fresh copy, delete this Replicat, add it again, and start it "
-          "with AFTERCSN."};
+          std::string("Point the alias at the original target. To fill this one, ") + kReloadAll};
 }
 
 }  // namespace
@@ -78,6 +77,19 @@ void erase_checkpoint(postgres::Connection& connection, const CheckpointKey& key
   transaction.commit();
 }
 
+std::vector<CheckpointKey> idle_checkpoints(postgres::Connection& connection, const TableName& table,
+                                            const std::string& replicat) {
+  std::vector<CheckpointKey> keys;
+  if (!postgres::table_exists(connection, table)) return keys;
+  for (const auto row :
+       connection.query(fmt::format("select replicat_id from {} where replicat = $1", identifier(table)), {replicat})) {
+    const CheckpointKey key{table, replicat, static_cast<std::uint64_t>(row.number(0))};
+    if (connection.query("select from pg_stat_activity where application_name = $1", {key.session_name()}).empty())
+      keys.push_back(key);
+  }
+  return keys;
+}
+
 ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim& claim) {
   const CheckpointKey& key = claim.key;
   const std::string table = identifier(key.table);
@@ -95,7 +107,9 @@ ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim
   }
 
   const std::string row = fmt::format("replicat_id = {}", key.id);
-  const std::string entitled = claim.takes_over ? "true" : fmt::format("owner = {}", claim.owner);
+  // A lower epoch is that of a target which has been restored.
+  const std::string entitled =
+      claim.held_epoch == 0 ? "true" : fmt::format("(owner = {} or epoch < {})", claim.owner, claim.held_epoch);
   const auto found =
       connection.execute(fmt::format("select {}, format_version from {} where {}", entitled, table, row));
   if (found.empty()) throw checkpoint_lost(key);
@@ -125,9 +139,11 @@ Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckp
                   identifier(claimed.key.table), claimed.key.id));
   if (found.empty()) throw checkpoint_lost(claimed.key);
   const auto row = found.front();
-  if (row.number(0) != claimed.epoch) throw fenced(claimed.key);
+  if (row.number(0) > claimed.epoch) throw fenced(claimed.key);
+  if (row.number(0) < claimed.epoch) throw Error(kCheckpointMoved, "the checkpoint has been set back");
   return {static_cast<std::uint64_t>(row.number(1)),
-          {static_cast<std::uint64_t>(row.number(2)), static_cast<Csn>(row.number(3)), Timestamp{row.number(4)}}};
+          {static_cast<std::uint64_t>(row.number(2)), static_cast<Csn>(row.number(3)), Timestamp{row.number(4)}},
+          claimed.epoch};
 }
 
 ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedCheckpoint& claimed, unsigned lane,

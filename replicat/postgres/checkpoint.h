@@ -15,6 +15,9 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
 void drop_checkpoint_table(postgres::Connection& connection, const TableName& table, bool force);
 void erase_checkpoint(postgres::Connection& connection, const CheckpointKey& key);
 
+std::vector<CheckpointKey> idle_checkpoints(postgres::Connection& connection, const TableName& table,
+                                            const std::string& replicat);
+
 ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim& claim);
 Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckpoint& claimed);
 // Each lane of a load has a row of its own, whose id follows its Replicat's.

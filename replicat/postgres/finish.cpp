@@ -13,6 +13,7 @@
 namespace cairn::replicat {
 namespace {
 
+using namespace std::chrono_literals;
 using postgres::Connection;
 
 // Autovacuum never analyzes a partitioned table, and analyzing one covers its partitions.
@@ -42,14 +43,40 @@ std::vector<postgres::ArchiveEntry> still_missing(Connection& catalog, std::vect
   return entries;
 }
 
+// Cairn's own watch for silence does not reach into pg_restore. One that works keeps a backend busy.
+void watch_restore(Connection& catalog, const std::string& session_name, const std::stop_token& stop) {
+  const auto patience = 3 * catalog.patience();
+  for (auto idle = 0s; sleep_unless_stopped(1s, stop);) {
+    const auto busy = catalog.query(R"(
+        select from pg_stat_activity where application_name = $1::name and pid <> pg_backend_pid()
+        and (wait_event is distinct from 'ClientRead' or state_change > now() - interval '2s'))",
+                                    {session_name});
+    idle = busy.empty() ? idle + 1s : 0s;
+    if (patience > 0s && idle > patience) throw Error(kUnreachable, "pg_restore's connections have gone silent");
+  }
+}
+
+void restore_watched(const postgres::SchemaArchive& archive, const std::vector<postgres::ArchiveEntry>& entries,
+                     const postgres::ProgramLogin& login, Connection& catalog, const LoadEnd& end,
+                     const std::stop_token& stop) {
+  std::stop_source over;
+  const std::stop_callback on_stop(stop, [&] { over.request_stop(); });
+  in_parallel(2, over.get_token(), [&](unsigned role, const std::stop_token& own) {
+    if (role == 1) return watch_restore(catalog, login.session_name, own);
+    archive.restore(end.folder, entries, fmt::format("--jobs={}", end.workers), login, own);
+    over.request_stop();
+  });
+}
+
 // Workers that add foreign keys can deadlock, and the last process's pg_restore may have got one more thing done.
 void restore(const postgres::SchemaArchive& archive, const postgres::ProgramLogin& login, Connection& catalog,
              const LoadEnd& end, const std::stop_token& stop) {
   auto entries = still_missing(catalog, archive.after_rows);
   while (true) {
     try {
-      return archive.restore(end.folder, entries, fmt::format("--jobs={}", end.workers), login, stop);
+      return restore_watched(archive, entries, login, catalog, end, stop);
     } catch (const Error& error) {
+      if (error.transient()) throw;
       if (stop.stop_requested()) throw Error(kServerBusy, "stopped");
       const std::size_t before = entries.size();
       entries = still_missing(catalog, std::move(entries));

@@ -11,7 +11,7 @@ int count_of(const BoundValues& values) { return static_cast<int>(values.pointer
 }  // namespace
 
 void Pipeline::run(Prepared& statement, const BoundValues& values, const Expectation& expectation) {
-  enter();
+  const auto watched = enter();
   if (statement.name.empty()) {
     statement.name = std::to_string(++prepared_);
     sent(PQsendPrepare(connection_.get(), statement.name.c_str(), statement.sql.c_str(), 0, nullptr),
@@ -24,7 +24,7 @@ void Pipeline::run(Prepared& statement, const BoundValues& values, const Expecta
 }
 
 void Pipeline::run_once(const Prepared& statement, const BoundValues& values, const Expectation& expectation) {
-  enter();
+  const auto watched = enter();
   sent(PQsendQueryParams(connection_.get(), statement.sql.c_str(), count_of(values), nullptr, values.pointers.data(),
                          values.lengths.data(), binary_formats(values), 0),
        {&statement, nullptr, expectation});
@@ -33,6 +33,7 @@ void Pipeline::run_once(const Prepared& statement, const BoundValues& values, co
 void Pipeline::flush() {
   if (pending_.empty()) return;
   const std::vector<Pending> awaited = std::exchange(pending_, {});
+  const auto watched = connection_.waiting();
   if (PQpipelineSync(connection_.get()) != 1) throw connection_.error();
   // Every result is read even after a failure, so that the connection can go on.
   std::exception_ptr first_failure;
@@ -60,6 +61,7 @@ postgres::Connection& Pipeline::direct() {
 void Pipeline::copy(const std::string& sql, const Expectation& expectation,
                     const std::function<bool(std::string&)>& fill) {
   PGconn* connection = direct().get();
+  const auto watched = connection_.waiting();
   postgres::Result result(PQexec(connection, sql.c_str()));
   if (result.status() == PGRES_COPY_IN) {
     std::string piece;
@@ -74,8 +76,10 @@ void Pipeline::copy(const std::string& sql, const Expectation& expectation,
   check(result, sql, expectation);
 }
 
-void Pipeline::enter() {
+// Sending waits too, once the socket's buffer is full.
+postgres::SilenceWatch::Waiting Pipeline::enter() {
   if (PQenterPipelineMode(connection_.get()) != 1) throw connection_.error();
+  return connection_.waiting();
 }
 
 void Pipeline::sent(int outcome, const Pending& pending) {

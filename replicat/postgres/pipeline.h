@@ -46,7 +46,7 @@ class Pipeline {
     Expectation expectation;
   };
 
-  void enter();
+  postgres::SilenceWatch::Waiting enter();
   void sent(int outcome, const Pending& pending);
   const int* binary_formats(const BoundValues& values);
   void check(const postgres::Result& result, std::string_view sql, const Expectation& expectation);

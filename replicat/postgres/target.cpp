@@ -37,6 +37,10 @@ class PostgresTarget : public Target {
     replicat::erase_checkpoint(connection_, key);
   }
 
+  std::vector<CheckpointKey> idle_checkpoints(const TableName& table, const std::string& replicat) override {
+    return replicat::idle_checkpoints(connection_, table, replicat);
+  }
+
   Checkpoint claim(const Claim& claim) override {
     claimed_ = claim_checkpoint(connection_, claim);
     return read_checkpoint();

@@ -157,7 +157,7 @@ TEST_CASE_METHOD(Pair, "lanes take little disk while Replicat is stopped, and no
   home.cairn({"start", "flow"});
   expect_equal();
   const trail::Trail trail(home.deployment().trail_folder(), "flow");
-  eventually("the load's files are gone", [&] { return trail.side_files("load").empty(); });
+  eventually("the load's files are gone", [&] { return trail.side_files("load.").empty(); });
   CHECK(target.sql("select count(*) from cairn.checkpoint") == "1");
 }
 
@@ -290,7 +290,7 @@ TEST_CASE_METHOD(Pair, "a reload cures an abend") {
   start();
   target.sql("delete from t; insert into t values (7, 7)");
   source.sql("update t set v = 1; insert into u values (1)");
-  CHECK_THAT(failure(), Contains("cairn reload FLOW public.t"));
+  CHECK_THAT(failure(), Contains("cairn reload flow public.t"));
 
   home.cairn({"reload", "flow", "t"});
   expect_equal();

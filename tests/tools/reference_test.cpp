@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/error_catalogue.h"
 #include "common/language/parameters.h"
 #include "common/text.h"
 #include "support.h"
@@ -19,6 +20,10 @@ TEST_CASE("the reference page has a row for every command and parameter, as HELP
   for (const auto& parameter : parameter_table()) look_for(parameter);
   if (!missing.empty()) fmt::print("docs/shell.md lacks these rows:\n{}", missing);
   CHECK(missing.empty());
+}
+
+TEST_CASE("the page of error codes is what \"cairn errors\" prints") {
+  CHECK(read_file(CAIRN_SOURCE_DIR "/docs/errors.md") == error_reference());
 }
 
 TEST_CASE("completion offers what can come next") {

@@ -168,6 +168,27 @@ TEST_CASE_METHOD(TrailOnDisk, "a gap between segments is noticed") {
   }
 }
 
+TEST_CASE_METHOD(TrailOnDisk, "a checkpoint from a copy of the trail that has gone its own way is refused") {
+  write(dice, 5, {});
+  trail::Reader reader(trail);
+  reader.seek_after(3, Csn{12345});
+  CHECK_THAT(error_of([&] { reader.next(); }), Contains("another copy of trail t"));
+}
+
+TEST_CASE_METHOD(TrailOnDisk, "rows too large to copy are written in place, and read like others") {
+  const std::string before = row_of({std::string(kLargeBufferBytes, 'b')});
+  const std::string after = row_of({"a"});
+  trail::Writer writer(trail, {});
+  writer.attach(kSource, Csn{1});
+  writer.define(table_version(0));
+  writer.begin(Timestamp{1}, "");
+  writer.change(TableId{5}, {Operation::update, before, after});
+  writer.change(TableId{5}, {Operation::update, after, before});
+  writer.commit(Csn{2});
+  writer.sync();
+  CHECK((read_all() == Transactions{"t0" + after + "t0" + before + "0/2"}));
+}
+
 TEST_CASE_METHOD(TrailOnDisk, "a lost mark is rebuilt from the segments") {
   const Transactions written = write(dice, 20, kTiny);
   overwrite(trail.mark_path(), "");
@@ -220,9 +241,11 @@ TEST_CASE("the bytes are those of the example in the format's specification") {
   trail::put_table(records, table);
   trail::put_change(records, table.id, {Operation::insert, {}, row_of({"7", "~"})});
   trail::put_commit(records, parse_csn("0/16B3748"));
-  const std::string header =
-      trail::encode_header({42, 0, 0, {}, parse_csn("0/16B3000"), Timestamp{1'800'000'000'000'000}, kSource});
-  const std::string frame(trail::FrameEncoder(1).encode(records, {{1, false}, true, true}, 42, {0, header.size()}));
+  const std::string header = trail::encode_header(
+      {42, 0, 0, {}, parse_csn("0/16B3000"), {parse_csn("0/16B3000")}, Timestamp{1'800'000'000'000'000}, kSource});
+  const std::string frame(trail::FrameEncoder(1).encode(
+      records, {{1, false}, parse_csn("0/16B3748"), {parse_csn("0/16B3718"), Timestamp{1'800'000'000'000'000}}, true},
+      42, {0, header.size()}));
   const std::string mark = trail::encode_mark({42, {0, header.size() + frame.size()}, 1});
 
   std::istringstream page(read_file(CAIRN_SOURCE_DIR "/docs/trail-format.md"));

@@ -59,12 +59,15 @@ class Surveyor {
                                  adopts,
                                  carries_all() && missing_.size() == ids.size(),
                                  request_.load->owner};
+      survey_.builds_all_parts = adopts || missing_.size() == ids.size();
       if (can_dump) survey_.schema = plan_schema(schema, findings_);
     } else if (is_new_flow()) {
       note_missing_objects(both, ends_, findings_);
     }
     note_keyless(request_.load && adopts);
     if (!is_new_flow()) return std::move(survey_);
+    note_idle_slots();
+    if (const auto risk = source_->failover_risk(std::nullopt)) findings_.notices.push_back(*risk);
     note_differences(both, findings_);
     note_outside_log(both, ends_, ids, findings_);
     note_cutover_needs(both, ends_, findings_);
@@ -226,6 +229,14 @@ class Surveyor {
                      "They get REPLICA IDENTITY FULL until the flow is removed, and their updates and deletes scan "
                      "the target's table.",
                      "Give a primary key to those that are large and often updated.");
+  }
+
+  void note_idle_slots() {
+    const auto slots = idle_foreign_slots(Deployment(request_.home), *source_);
+    if (slots.empty()) return;
+    findings_.notice("the source keeps its log for flows of other deployments that are not running: " + listed(slots),
+                     "A slot is named after its flow's Extract.",
+                     "If such a deployment is lost, run: cairn remove FLOW SOURCE TARGET");
   }
 
   replicat::Mapping& mapping() {

@@ -16,7 +16,7 @@ void save_cutover(const Deployment& deployment, const std::string& flow, const C
 }
 
 void erase_cutover(const Deployment& deployment, const std::string& flow) {
-  remove(deployment.definition_file(flow, "cutover"));
+  remove_file(deployment.definition_file(flow, "cutover"));
 }
 
 void require_right_direction(const Deployment& deployment, const std::string& trail) {

@@ -62,7 +62,9 @@ Error no_such_flow(const Deployment& deployment, const std::string& name) {
   }
   return {kNotFound, fmt::format("there is no flow \"{}\" in {}", name, deployment.home().string()),
           known.empty() ? "" : fmt::format("Its flows: {}.", fmt::join(known, ", ")),
-          fmt::format("Create it with: cairn start {} SOURCE TARGET", name)};
+          fmt::format("Create it with: cairn start {0} SOURCE TARGET\nIf its deployment is lost, first free the "
+                      "source's log with: cairn remove {0} SOURCE TARGET",
+                      name)};
 }
 
 std::vector<Group> own_groups(const Deployment& deployment, const std::string& name) {

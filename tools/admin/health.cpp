@@ -52,7 +52,9 @@ SourceHealth source_health(const Deployment& deployment, const Group& extract) {
   try {
     const Registration registration = load_registration(deployment, extract.name);
     const auto source = open_source(deployment, registration.login);
-    return {source->slot_state(registration.slot), check_coverage(deployment, extract.name, *source)};
+    const auto risk = source->failover_risk(registration.slot);
+    return {source->slot_state(registration.slot), check_coverage(deployment, extract.name, *source),
+            risk ? std::optional(Problem::of(*risk)) : std::nullopt};
   } catch (const Error& error) {
     return {.problem = Problem::of(error)};
   }

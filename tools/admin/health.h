@@ -34,6 +34,7 @@ std::optional<LoadHealth> load_health(const Deployment& deployment, const Flow& 
 struct SourceHealth {
   extract::SlotState slot;
   Coverage coverage;
+  std::optional<Problem> failover_risk;
   std::optional<Problem> problem;  // the source could not be asked
 };
 

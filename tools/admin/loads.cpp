@@ -56,9 +56,9 @@ std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, cons
   return trail::pending_loads(trail, replicat.name, read_status(deployment, replicat.name).durable_transaction);
 }
 
-void request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target, const Survey& survey,
-                  const LoadOptions& options) {
-  const trail::Load load = trail::Load::prepare(trail);
+trail::Load request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target,
+                         const Survey& survey, const LoadOptions& options) {
+  trail::Load load = trail::Load::prepare(trail);
   try {
     if (survey.schema) create_schema(*survey.schema, target, load.folder());
     load.publish({replicat, survey.load, options.replaces, options.effort});
@@ -66,6 +66,7 @@ void request_load(const trail::Trail& trail, const std::string& replicat, const 
     load.erase();
     throw;
   }
+  return load;
 }
 
 void request_repair(const Deployment& deployment, const Flow& flow, std::vector<trail::LoadTable> tables,
@@ -78,6 +79,7 @@ void request_repair(const Deployment& deployment, const Flow& flow, std::vector<
 Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::vector<NamePattern>& tables,
                      const LoadOptions& options) {
   require_live(flow);
+  flow.replicat.require_whole();
   CheckRequest request{flow_ends(deployment, flow), options, tables};
   const auto source = open_source(request.ends.source);
   const Path file = deployment.parameter_file(flow.extract.name);

@@ -9,8 +9,8 @@ namespace cairn::admin {
 std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Group& replicat);
 
 // Creates the tables that the survey found missing, and requests the rows of all.
-void request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target, const Survey& survey,
-                  const LoadOptions& options);
+trail::Load request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target,
+                         const Survey& survey, const LoadOptions& options);
 // Tables with keys have just those rows replaced, and the others all.
 void request_repair(const Deployment& deployment, const Flow& flow, std::vector<trail::LoadTable> tables,
                     const Effort& effort);

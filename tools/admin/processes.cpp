@@ -23,6 +23,7 @@ constexpr auto kStopPatience = 60s;
 
 // Faults that need no database are reported before there is a process to abend.
 void prepare(const Deployment& deployment, const Group& group) {
+  group.require_whole();
   const Parameters parameters = read_parameters(deployment, group);
   CredentialStore(deployment).find(*parameters.login);
   if (group.kind == GroupKind::replicat) return;
@@ -127,9 +128,8 @@ void require_stopped(const Deployment& deployment, const Group& group) {
 }
 
 Error abend_error(const Deployment& deployment, const Group& group, const ProcessStatus& status) {
-  const Problem problem = status.problem.value_or(Problem{kAbended.number, "it ended as it started"});
-  return {{problem.code},
-          fmt::format("{} abended: {}", group.title(), problem.message),
+  const Problem problem = status.problem.value_or(Problem{kAbended, "it ended as it started"});
+  return {problem.code, fmt::format("{} abended: {}", group.title(), problem.message),
           fmt::format("{}{}Report: {}", problem.detail, problem.detail.empty() ? "" : "\n",
                       deployment.report_file(group.name).string()),
           problem.hint};

@@ -18,10 +18,14 @@ namespace {
 using extract::SourceSetup;
 using extract::SourceTable;
 
-// The random part keeps deployments apart.
-std::string new_slot_name(std::string extract) {
+std::string slot_prefix(std::string extract) {
   std::ranges::replace(extract, '-', '_');
-  return fmt::format("cairn_{}_{:08x}", extract, static_cast<std::uint32_t>(random_id()));
+  return fmt::format("cairn_{}_", extract);
+}
+
+// The random part keeps deployments apart.
+std::string new_slot_name(const std::string& extract) {
+  return fmt::format("{}{:08x}", slot_prefix(extract), static_cast<std::uint32_t>(random_id()));
 }
 
 std::optional<Parameters> parameters_if_written(const Deployment& deployment, const std::string& extract) {
@@ -171,6 +175,18 @@ void unregister_extract(const Deployment& deployment, const std::string& extract
         error.what(), registration->slot);
   }
   erase_registration(deployment, extract);
+}
+
+std::vector<std::string> idle_foreign_slots(const Deployment& deployment, SourceSetup& source) {
+  std::vector<std::string> slots = source.idle_slots();
+  for (const std::string& extract : deployment.defined_names("registration")) {
+    if (const auto registration = find_registration(deployment, extract)) std::erase(slots, registration->slot);
+  }
+  return slots;
+}
+
+bool is_slot_of(const std::string& slot, const std::string& extract) {
+  return slot.substr(0, slot.rfind('_') + 1) == slot_prefix(extract);
 }
 
 Coverage check_coverage(const Deployment& deployment, const std::string& extract, SourceSetup& source) {

@@ -25,6 +25,10 @@ Csn begin_now(const Deployment& deployment, const std::string& extract, extract:
 // With `force`, a source that cannot be reached is only reported.
 void unregister_extract(const Deployment& deployment, const std::string& extract, bool force);
 
+// Cairn's slots that nothing reads, and that are not this deployment's.
+std::vector<std::string> idle_foreign_slots(const Deployment& deployment, extract::SourceSetup& source);
+bool is_slot_of(const std::string& slot, const std::string& extract);
+
 // What an Extract should capture, and does not.
 struct Coverage {
   std::vector<extract::SourceTable> uncaptured;

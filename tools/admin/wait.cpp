@@ -24,8 +24,8 @@ class Waiter {
     for (const trail::PendingLoad& pending : pending_loads(deployment_, flow_.replicat)) {
       while (!pending.load.is_done_by(replicat_.durable_transaction)) {
         const auto& problem = extract_.load_problem;
-        if (problem && !problem->transient) {
-          throw Error({problem->code}, "the load cannot go on: " + problem->message, problem->detail, problem->hint);
+        if (problem && !problem->error().transient()) {
+          throw Error(problem->code, "the load cannot go on: " + problem->message, problem->detail, problem->hint);
         }
         pause(extract_.problem ? describe(flow_.extract, extract_, "")
               : problem        ? fmt::format("The load waits: {}. {}", problem->message, problem->detail)

@@ -90,7 +90,13 @@ std::uint64_t Flow::fill_trail() const {
   const Csn end = parse_csn(arena_.source().sql("select pg_current_wal_flush_lsn()"));
   home_.shell("START EXTRACT bench_ex");
   sandbox::eventually("Extract has all", [&] { return status("ex").captured_through >= end; }, 1h);
-  return admin::trail_named(home_.deployment(), "bench").bytes();
+  return trail_bytes();
+}
+
+std::uint64_t Flow::trail_bytes() const { return admin::trail_named(home_.deployment(), "bench").bytes(); }
+
+void Flow::kill() const {
+  for (const char* group : {"bench_ex", "bench_rp"}) home_.kill(group);
 }
 
 Usage usage_of(int pid) {

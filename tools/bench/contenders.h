@@ -18,6 +18,7 @@ class Arena {
   // Call it once the source is prepared.
   void freeze_target();
   sandbox::Database new_target();
+  sandbox::Database empty_target() const { return targets_.create_database("empty"); }
   void drop_target(const sandbox::Database& target) const { targets_.drop_database(target.name()); }
   // Ends the workload.
   void insert_marker() const;
@@ -65,6 +66,8 @@ class Flow {
   void start() const { home_.cairn({"start", "bench"}); }
   // Runs Extract alone until it has all. Returns the trail's size.
   std::uint64_t fill_trail() const;
+  std::uint64_t trail_bytes() const;
+  void kill() const;
   ProcessStatus status(const std::string& suffix) const { return home_.status("bench_" + suffix); }
   Usage usage(const std::string& suffix) const { return usage_of(status(suffix).pid); }
   void drop() const;

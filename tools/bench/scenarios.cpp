@@ -7,7 +7,7 @@
 
 #include "common/text.h"
 #include "tools/bench/contenders.h"
-#include "tools/sandbox/delay.h"
+#include "tools/sandbox/relay.h"
 
 namespace cairn::bench {
 namespace {
@@ -111,7 +111,7 @@ void distance(double scale) {
   Arena arena;
   workload.prepare(arena.source(), scale);
   arena.freeze_target();
-  const sandbox::DelayRelay relay(arena.target_port(), 5ms);
+  const sandbox::Relay relay(arena.target_port(), 5ms);
   // Large batches leave one worker little to wait for, so more can gain only as many cores as are free.
   constexpr int kBatchRows[] = {20'000, 1000};
   std::list<Flow> flows;
@@ -135,23 +135,6 @@ void distance(double scale) {
         "{:.2f}x (goal: 2x)\n",
         workload.name, with_commas(kBatchRows[i / 2]), seconds[i], seconds[i + 1], seconds[i] / seconds[i + 1]);
   }
-}
-
-void memory(double scale) {
-  const auto rows = static_cast<std::uint64_t>(10'000'000 * scale);
-  Arena arena;
-  workload_named("inserts").prepare(arena.source(), scale);
-  arena.freeze_target();
-  const Flow flow(arena);
-  arena.source().sql(fmt::format(
-      "insert into reading select g, g % 1000, md5(g::text), now(), g % 100000 / 100.0 from generate_series(1, {}) g",
-      rows));
-  arena.insert_marker();
-  const double seconds = arena.time_catch_up(flow.target(), [&] { flow.start(); });
-  arena.check_results();
-  fmt::print("one transaction of {} rows, in {:.1f} s: Extract's peak {}, Replicat's {} (goal: under 256 MB each)\n",
-             with_commas(rows), seconds, format_bytes(flow.usage("ex").peak_bytes),
-             format_bytes(flow.usage("rp").peak_bytes));
 }
 
 }  // namespace cairn::bench

@@ -2,6 +2,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/text.h"
+#include "tools/admin/recovery.h"
 #include "tools/cli/options.h"
 
 namespace cairn::cli {
@@ -82,7 +83,16 @@ int rollback(const Deployment& deployment, const Options& options) {
 int remove(const Deployment& deployment, const Options& options) {
   const std::string name = parse_group_name(options.name);
   const File lock = deployment.lock();
-  if (admin::find_cutover(deployment, name)) {
+  if (!options.source.empty()) {
+    if (options.target.empty())
+      throw Error(kUsage, "the target is missing", "", "Run: cairn remove NAME SOURCE TARGET");
+    const auto dropped = admin::remove_lost_flow(
+        deployment, {name, parse_endpoint(options.source), parse_endpoint(options.target), options.slot},
+        options.force);
+    for (const std::string& what : dropped) fmt::print("Dropped {}.\n", what);
+    if (dropped.empty())
+      fmt::print("Neither database has anything of a flow {} that is idle and not this deployment's.\n", name);
+  } else if (admin::find_cutover(deployment, name)) {
     admin::remove_after_cutover(deployment, name, options.force,
                                 [&](admin::CutoverRecord record) { print_removal(name, record); });
   } else {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/command_line.h"
+#include "common/error_catalogue.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
 #include "common/text.h"
@@ -61,6 +62,18 @@ int shell(const Deployment& deployment, const Options& options) {
 int check_parameters(const Deployment&, const Options& options) {
   const Parameters parameters = parse_parameters(options.file, scan_file(options.file));
   fmt::print("{} is a valid parameter file for {} {}.\n", options.file, kind_title(parameters.kind), parameters.group);
+  return 0;
+}
+
+int explain_errors(const Deployment&, const Options& options) {
+  if (options.name.empty()) {
+    fmt::print("{}", error_reference());
+    return 0;
+  }
+  const ErrorCode code{parse_number<int>(options.name.substr(options.name.find('-') + 1)).value_or(0)};
+  const Explanation found = explain(code);
+  if (found.cause.empty()) throw Error(kUsage, "there is no such error code", "", "\"cairn errors\" lists them.");
+  fmt::print("{}: {}\n{}\n", code_name(code), found.cause, found.remedy);
   return 0;
 }
 
@@ -160,7 +173,9 @@ int main(int argc, char** argv) {
       ->excludes("--dry-run");
 
   CLI::App* reloading = flow_command("reload", "Copy tables again, or add them to a flow", reload);
-  reloading->add_option("table", options.tables, "Tables, such as orders or 'shop.*'")->required();
+  reloading->add_option("table", options.tables, "Tables, such as orders or 'shop.*'");
+  reloading->add_flag("--all", options.all, "Begin anew, with a new slot and trail, when changes are missing for good")
+      ->excludes("table");
   add_effort(reloading, options, "Connections that load at once (default: 4)");
   add_load(reloading, options);
 
@@ -172,8 +187,13 @@ int main(int argc, char** argv) {
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 1e9));
   flow_command("stop", "Stop a flow; the source keeps its log meanwhile", stop);
-  flow_command("remove", "Remove a flow and all it put in either database, never your data", remove)
-      ->add_flag("--force", options.force, "Stop it first, drop unapplied changes, and go on without a lost database");
+  CLI::App* removing =
+      flow_command("remove", "Remove a flow and all it put in either database, never your data", remove);
+  removing->add_option("source", options.source, "For a flow whose deployment is lost: its source");
+  removing->add_option("target", options.target, "And its target");
+  removing->add_option("--slot", options.slot, "Its slot, where several could be")->needs("source");
+  removing->add_flag("--force", options.force,
+                     "Stop it first, drop unapplied changes, and go on without a lost database");
 
   flow_command("snapshot", "Hold a snapshot of a flow's or an Extract's source, to load by your own means", snapshot)
       ->add_option("command", options.commands, "After --, run this with CAIRN_SNAPSHOT and CAIRN_CSN set");
@@ -184,6 +204,9 @@ int main(int argc, char** argv) {
   command("checkprm", "Check a parameter file without any database", check_parameters)
       ->add_option("file", options.file, "The parameter file")
       ->required();
+
+  command("errors", "Explain an error code, or all of them", explain_errors)
+      ->add_option("code", options.name, "Such as CAIRN-2003");
 
   return run_command_line(app, argc, argv, [&] {
     hide_passwords(argc, argv);

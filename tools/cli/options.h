@@ -20,6 +20,7 @@ struct Options {
   std::optional<unsigned> workers;
   std::uint64_t rate = 0;
   std::optional<std::string> owner;
+  std::optional<std::string> slot;
   std::optional<double> timeout;
   admin::SwitchOptions switching;
   std::vector<std::string> commands;
@@ -33,6 +34,7 @@ struct Options {
   bool force = false;
   bool repair = false;
   bool counts = false;
+  bool all = false;
 
   Effort effort() const { return {workers.value_or(Effort{}.workers), rate}; }
 };

@@ -8,6 +8,7 @@
 #include "tools/admin/health.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
+#include "tools/admin/recovery.h"
 #include "tools/admin/wait.h"
 #include "tools/cli/options.h"
 #include "tools/cli/status.h"
@@ -114,10 +115,13 @@ int start(const Deployment& deployment, const Options& options) {
 }
 
 int reload(const Deployment& deployment, const Options& options) {
+  if (options.tables.empty() && !options.all)
+    throw Error(kUsage, "there is nothing to reload", "", "Name tables, or add --all.");
   const auto patterns = parse_patterns(options.tables);
   std::optional<File> lock = deployment.lock();
   const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
-  const admin::Survey survey = admin::reload_tables(deployment, flow, patterns, load_options(options));
+  const admin::Survey survey = options.all ? admin::reload_all(deployment, flow, load_options(options))
+                                           : admin::reload_tables(deployment, flow, patterns, load_options(options));
   lock.reset();
   report_notices(survey);
   fmt::print("Flow {} copies {}.\n", flow.name, counted(survey.load.size(), "table"));

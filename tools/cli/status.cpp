@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
+#include "trail/outlook.h"
 
 namespace cairn::cli {
 namespace {
@@ -25,6 +26,12 @@ struct Pipeline {
   std::optional<admin::SourceHealth> source;
   std::uint64_t trail_bytes = 0;
   std::vector<std::pair<std::string, admin::LoadHealth>> loads;  // by Replicat
+  trail::Outlook outlook;
+
+  std::optional<Problem> disk_warning() const {
+    const auto warning = trail.empty() ? std::nullopt : outlook.warning(trail);
+    return warning ? std::optional(Problem::of(*warning)) : std::nullopt;
+  }
 };
 
 std::vector<Pipeline> gather(const Deployment& deployment, const std::string& flow) {
@@ -33,7 +40,11 @@ std::vector<Pipeline> gather(const Deployment& deployment, const std::string& fl
     auto pipeline = std::ranges::find(pipelines, group.trail, &Pipeline::trail);
     if (pipeline == pipelines.end() || group.trail.empty()) {
       pipeline = pipelines.insert(pipelines.end(), {group.trail});
-      if (!group.trail.empty()) pipeline->trail_bytes = admin::trail_named(deployment, group.trail).bytes();
+      if (!group.trail.empty()) {
+        const trail::Trail trail = admin::trail_named(deployment, group.trail);
+        pipeline->trail_bytes = trail.bytes();
+        pipeline->outlook = trail::outlook(trail);
+      }
     }
     if (group.kind == GroupKind::extract) pipeline->source = admin::source_health(deployment, group);
     pipeline->groups.push_back(admin::group_health(deployment, group));
@@ -95,6 +106,7 @@ std::string source_lines(const Pipeline& pipeline) {
   std::string text = source.slot.lost
                          ? "  Source   has lost the Extract's slot\n"
                          : fmt::format("  Source   holds {} of log\n", format_bytes(source.slot.retained_bytes));
+  if (source.failover_risk) text += indented(source.failover_risk->error().render());
   for (const Error& error : admin::coverage_errors(pipeline.groups.front().group.name, source.coverage)) {
     text += indented(error.render());
   }
@@ -107,7 +119,7 @@ std::string source_lines(const Pipeline& pipeline) {
 
 json::value problem_json(const std::optional<Problem>& problem) {
   if (!problem) return nullptr;
-  return {{"code", fmt::format("CAIRN-{}", problem->code)},
+  return {{"code", code_name(problem->code)},
           {"message", problem->message},
           {"detail", problem->detail},
           {"hint", problem->hint}};
@@ -156,6 +168,13 @@ json::object load_json(const std::string& replicat, const admin::LoadHealth& loa
           {"error", problem_json(load.problem)}};
 }
 
+json::object trail_json(const Pipeline& pipeline) {
+  return {{"name", pipeline.trail},
+          {"bytes", pipeline.trail_bytes},
+          {"free_bytes", pipeline.outlook.free_bytes},
+          {"warning", problem_json(pipeline.disk_warning())}};
+}
+
 json::object source_json(const Pipeline& pipeline) {
   const admin::SourceHealth& source = *pipeline.source;
   json::array uncaptured;
@@ -172,6 +191,7 @@ json::object source_json(const Pipeline& pipeline) {
           {"uncaptured_tables", uncaptured},
           {"unlogged_tables", unlogged},
           {"replaced_columns", replaced},
+          {"failover_risk", problem_json(source.failover_risk)},
           {"error", problem_json(source.problem)}};
 }
 
@@ -205,6 +225,7 @@ std::string status_text(const Deployment& deployment, const std::string& flow, b
       if (load.problem) text += indented("Keeps trying after " + load.problem->error().render());
     }
     text += fmt::format("  Trail    takes {}\n", format_bytes(pipeline.trail_bytes));
+    if (const auto warning = pipeline.disk_warning()) text += indented(warning->error().render());
   }
   return text.empty() ? fmt::format("There are no flows in {}.\n", deployment.home().string()) : text;
 }
@@ -226,7 +247,7 @@ std::string status_json(const Deployment& deployment, const std::string& flow) {
     for (const GroupHealth& health : pipeline.groups) processes.push_back(process_json(health));
     if (pipeline.source) sources.push_back(source_json(pipeline));
     for (const auto& [replicat, load] : pipeline.loads) loads.push_back(load_json(replicat, load));
-    if (!pipeline.trail.empty()) trails.push_back({{"name", pipeline.trail}, {"bytes", pipeline.trail_bytes}});
+    if (!pipeline.trail.empty()) trails.push_back(trail_json(pipeline));
   }
   return json::serialize(json::object{{"processes", processes},
                                       {"sources", sources},

@@ -50,6 +50,9 @@ class Cursor {
     return reader_ ? reader_->location() : trail::Location{segment_->header().number, segment_->frame_offset()};
   }
 
+ // Of the last record, in what its frame's checksum covers.
+  Error damage(std::string_view what) const { return reader_ ? reader_->damage(what) : segment_->damage(segment_->frame_offset(), what); }
+
  private:
   const Record* next_in_files() {
     while (true) {
@@ -135,7 +138,11 @@ class Dump {
       printer_.header(cursor_.files().front(), trail::SegmentReader(cursor_.files().front()).header());
     }
     while (const Record* record = cursor_.next()) {
-      take(*record);
+      try {
+        take(*record);
+      } catch (const Malformed& problem) {
+        throw cursor_.damage(problem.what());
+      }
       if (selection_.beyond_end()) break;
     }
     std::map<TableName, OperationCounts> by_name;

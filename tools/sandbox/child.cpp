@@ -63,12 +63,13 @@ void Child::signal(int number) const {
 
 std::string Child::output_so_far() const { return read_file(folder_.path() / "out"); }
 
+bool Child::has_ended() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
 Outcome Child::finish() {
-  const auto has_ended = [&] {
-    siginfo_t info{};
-    return ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-  };
-  eventually("a program ends", has_ended, std::chrono::hours(1), std::chrono::milliseconds(1));
+  eventually("a program ends", [&] { return has_ended(); }, std::chrono::hours(1), std::chrono::milliseconds(1));
   return {wait_for_exit(std::exchange(pid_, 0)), output_so_far(), errors_so_far()};
 }
 

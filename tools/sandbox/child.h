@@ -36,6 +36,7 @@ class Child {
   void signal(int number) const;
   std::string output_so_far() const;
   std::string errors_so_far() const;
+  bool has_ended() const;
   Outcome finish();
   // Waits for its end, and cannot be interrupted.
   void reap();

@@ -7,7 +7,7 @@
 
 #include "common/postgres/sql.h"
 #include "common/text.h"
-#include "tools/sandbox/delay.h"
+#include "tools/sandbox/relay.h"
 
 namespace cairn::sandbox {
 namespace {
@@ -31,11 +31,18 @@ Path postgres_folder() {
   return newest;
 }
 
+int skip_without_postgres() {
+  const bool ci = std::getenv("CI") != nullptr;
+  fmt::print("{}: there is no PostgreSQL server. Install postgresql, or set PG_BIN.\n", ci ? "FAILED" : "SKIPPED");
+  return ci ? 1 : 77;
+}
+
 Cluster::Cluster(Path programs, const Settings& settings) : programs_(std::move(programs)), port_(free_port()) {
   hand_over(folder_.path());
   run_checked(as_owner({programs_ / "initdb", "-D", data_folder(), "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8",
                         "--auth=trust", "--no-sync"}));
-  put_file("pg_hba.conf", "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n");
+  put_file("pg_hba.conf",
+           "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n");
   configure({{"listen_addresses", "127.0.0.1"},
              {"unix_socket_directories", ""},
              {"wal_level", "logical"},
@@ -48,8 +55,22 @@ Cluster::Cluster(Path programs, const Settings& settings) : programs_(std::move(
 Cluster::Cluster(const Cluster& original, const Settings& settings)
     : programs_(original.programs_), port_(free_port()) {
   hand_over(folder_.path());
-  run_checked({"cp", "-a", original.data_folder(), data_folder()});
+  restore(original);
   configure(settings);
+}
+
+Cluster::Cluster(StandbyOf origin, const Settings& settings) : programs_(origin.primary.programs_), port_(free_port()) {
+  hand_over(folder_.path());
+  run_checked(as_owner({programs_ / "pg_basebackup", "-D", data_folder(), "-d",
+                        Database(origin.primary.port_, "postgres").url(), "--write-recovery-conf", "--create-slot",
+                        "--slot=standby", "--checkpoint=fast", "--no-sync", "--no-manifest"}));
+  configure(settings);
+  start();
+}
+
+void Cluster::restore(const Cluster& backup) const {
+  remove_all(data_folder());
+  run_checked({"cp", "-a", backup.data_folder(), data_folder()});
 }
 
 Cluster::~Cluster() {

@@ -12,6 +12,9 @@ namespace cairn::sandbox {
 // PG_BIN, else Debian's newest.
 Path postgres_folder();
 
+// Says that there is no server, and returns the exit status: 77 for skipped, or in CI 1.
+int skip_without_postgres();
+
 class Cluster {
  public:
   using Settings = std::map<std::string, std::string>;
@@ -21,6 +24,11 @@ class Cluster {
   Cluster(Path programs, const Settings& settings);
   // A copy of a stopped cluster's files, not yet started.
   Cluster(const Cluster& original, const Settings& settings);
+  // It streams through the physical slot "standby".
+  struct StandbyOf {
+    const Cluster& primary;
+  };
+  Cluster(StandbyOf origin, const Settings& settings);
   ~Cluster();
 
   int port() const { return port_; }
@@ -30,6 +38,8 @@ class Cluster {
   void start();
   void stop();
   void crash();
+  // Replaces the files of a stopped cluster.
+  void restore(const Cluster& backup) const;
 
   Database create_database(const std::string& name, const std::string& from = "template1") const;
   void drop_database(const std::string& name) const;

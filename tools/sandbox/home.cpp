@@ -8,6 +8,8 @@
 
 namespace cairn::sandbox {
 
+Home::Home() : programs_(admin::program_folder()) {}
+
 Home::~Home() {
   try {
     for (const std::string& group : deployment_.defined_names("group")) kill(group);
@@ -17,7 +19,9 @@ Home::~Home() {
 }
 
 std::vector<std::string> Home::command(const std::string& program, const std::vector<std::string>& arguments) const {
-  std::vector<std::string> all{admin::program_folder() / program, "--home", deployment_.home()};
+  std::vector<std::string> all = environment_;
+  if (!all.empty()) all.insert(all.begin(), "env");
+  all.insert(all.end(), {programs_ / program, "--home", deployment_.home()});
   all.insert(all.end(), arguments.begin(), arguments.end());
   return all;
 }

@@ -9,7 +9,11 @@ namespace cairn::sandbox {
 
 class Home {
  public:
-  Home() = default;
+  Home();
+  // With another folder's programs, and further NAME=value in their environment.
+  Home(Path programs, std::vector<std::string> environment)
+      : programs_(std::move(programs)), environment_(std::move(environment)) {}
+  Home sibling() const { return {programs_, environment_}; }
   // Kills whatever still runs in it.
   ~Home();
 
@@ -27,6 +31,8 @@ class Home {
   void kill(const std::string& group) const;
 
  private:
+  Path programs_;
+  std::vector<std::string> environment_;
   ScratchFolder folder_;
   Deployment deployment_{folder_.path()};
 };

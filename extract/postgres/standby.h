@@ -1,0 +1,28 @@
+// A source's standbys: reading the log from one, and having the slot follow a failover to one.
+#pragma once
+
+#include <optional>
+
+#include "common/csn.h"
+#include "common/postgres/connection.h"
+
+namespace cairn::extract {
+
+// SQL for the end of the log that a server can decode.
+inline constexpr const char* kLogEnd =
+    "case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_flush_lsn() end";
+
+bool is_standby(postgres::Connection& connection);
+// The primary answers for a standby that is down, and lacks its slot. Throws a transient error in that case.
+void require_slot_server(const Endpoint& endpoint, postgres::Connection& log_server);
+
+// All that keeps the log from being read on this standby.
+std::vector<Error> standby_obstacles(postgres::Connection& standby);
+// `create` makes a slot on the standby, once that has all that the primary has committed.
+Csn create_on_standby(postgres::Connection& primary, postgres::Connection& standby, const std::function<Csn()>& create);
+
+// Why a failover would lose the slot, where the address names several hosts. Without a slot, the settings alone count.
+std::optional<Error> failover_risk(const Endpoint& endpoint, postgres::Connection& primary,
+                                   const std::optional<std::string>& slot);
+
+}  // namespace cairn::extract

@@ -1,0 +1,11 @@
+add_custom_target(fuzzers)
+foreach(name IN ITEMS language pgoutput trail)
+  # Any compiler checks the code; only Clang can link it.
+  add_library(${name}_fuzzer OBJECT ${name}_fuzzer.cpp fuzz.cpp)
+  target_link_libraries(${name}_fuzzer PUBLIC cairn_tools)
+  if(CAIRN_FUZZ)
+    add_executable(fuzz-${name})
+    target_link_libraries(fuzz-${name} PRIVATE ${name}_fuzzer -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz-${name})
+  endif()
+endforeach()

@@ -1,0 +1,68 @@
+// The input is taken as a parameter file, as a script, and as the values that the command line takes.
+#include <fmt/core.h>
+
+#include "common/clock.h"
+#include "common/language/parameters.h"
+#include "common/language/scanner.h"
+#include "common/text.h"
+#include "fuzz.h"
+#include "tools/shell/commands.h"
+
+namespace cairn::fuzz {
+namespace {
+
+// They would reach out of the scratch folder. Without a login or a parameter file, no other command can.
+constexpr std::string_view kReachOut[] = {"DBLOGIN", "EDIT", "OBEY"};
+
+
+
+void run_script(const std::string& text, const Path& folder) {
+  shell::Shell shell{Deployment(folder)};
+  for (const Statement& statement : scan_text("script", text)) {
+    unless_refused([&] {
+      Statement looked_at = statement;
+      const std::string_view name = shell::take_command(looked_at, shell.deployment()).name;
+      if (!contains(kReachOut, name.substr(0, name.find(' ')))) shell.run({statement});
+    });
+  }
+}
+
+// What a flow's parameter files say of a table must name that table again.
+void print_and_parse(const std::string& text) {
+  const std::string printed = NamePattern::parse_loosely(text).text();
+  if (NamePattern::parse_loosely(printed).text() != printed) throw std::logic_error("a pattern changes when printed");
+}
+
+}  // namespace
+
+std::vector<std::string> seeds() {
+  std::vector<std::string> all{
+      "\xEF\xBB\xBF"
+      "EXTRACT ex -- note\r\nUSERIDALIAS a DOMAIN d\r\nEXTTRAIL ./dirdat/t\r\nDDL INCLUDE MAPPED\r\n"
+      "PURGEOLDEXTRACTS MINKEEPDAYS 2\r\nTABLEEXCLUDE s.tmp*\r\nTABLE s.\"Or\"\"der\", &\r\n KEYCOLS (a, \"B\");",
+      "REPLICAT rp\nUSERIDALIAS b\nGROUPTRANSOPS 10\nAPPLY_PARALLELISM 2\nIGNORETRUNCATES\nMAP s.*, TARGET t.*;",
+      "ALTER CREDENTIALSTORE ADD USER u@h:1/d PASSWORD 'p' ALIAS a\nINFO CREDENTIALSTORE\n"
+      "ADD EXTRACT ex, TRANLOG, BEGIN NOW\nADD EXTTRAIL t, EXTRACT ex, MEGABYTES 5\nADD REPLICAT rp, EXTTRAIL t\n"
+      "START REPLICAT rp, AFTERCSN 0/1A\nINFO ALL\nINFO r*, DETAIL\nSTATS rp\nLAG *\nDELETE REPLICAT rp!",
+      "shop.\"Order *\"",
+      "2027-01-02 03:04:05+01",
+      "1/A0"};
+  const auto add = [&](const auto& table, std::string_view before) {
+    for (const auto& entry : table) all.push_back(fmt::format("{}{} {}\n", before, entry.name, entry.arguments));
+  };
+  add(shell::command_table(), "");
+  add(parameter_table(), "REPLICAT rp\n");
+  return all;
+}
+
+void try_input(std::string_view input, const Path& folder) {
+  const std::string text(input);
+  unless_refused([&] { parse_parameters("file", scan_text("file", text)); });
+  unless_refused([&] { run_script(text, folder); });
+  unless_refused([&] { print_and_parse(text); });
+  unless_refused([&] { parse_csn(text); });
+  unless_refused([&] { format_utc(parse_timestamp(text)); });
+  shell::next_keywords(std::vector{text.substr(0, text.find(' ')), text.substr(text.find(' ') + 1)});
+}
+
+}  // namespace cairn::fuzz
