@@ -10,11 +10,7 @@ struct Endpoint {
   std::string address;   // never holds a secret, so it may be shown
   std::string password;  // empty when the engine's own means supply it
   std::string key_password;
-  std::string standby_address;  // if the log is to be read from a standby; all else is done at `address`
-
-  Endpoint log_server() const {
-    return {engine, standby_address.empty() ? address : standby_address, password, key_password};
-  }
+  bool reads_standby = false;  // for the log; all else is done on the primary
 };
 
 // Takes a URL or a connection string, and moves any password out of it.

@@ -62,6 +62,12 @@ struct SlotState {
   std::uint64_t retained_bytes = 0;
 };
 
+struct FoundSlot {
+  std::string name;
+  bool active = false;
+  bool present = true;  // else only what belongs to it is here, and the slot is gone or on another server
+};
+
 // What an administrator does to a source. A slot is an Extract's hold on the log, with the tables it captures.
 class SourceSetup {
  public:
@@ -70,7 +76,7 @@ class SourceSetup {
   // Equal for two connections to one running database.
   virtual std::string instance() = 0;
   // All that keeps this server and login from capturing these tables, each with its fix.
-  virtual std::vector<Error> obstacles(std::span<const TableId> tables, int slots) = 0;
+  virtual std::vector<Error> obstacles(std::span<const TableId> tables, bool registers, bool loads) = 0;
   virtual std::vector<SourceTable> tables() = 0;
 
   // Makes the log identify these tables' rows until remove_trandata(), with all their columns if asked.
@@ -94,8 +100,8 @@ class SourceSetup {
   virtual void drop_slot(const std::string& slot) = 0;
   virtual std::vector<TableId> captured(const std::string& slot) = 0;
   virtual SlotState slot_state(const std::string& slot) = 0;
-  // Cairn's slots, whole or in part, that nothing is reading.
-  virtual std::vector<std::string> idle_slots() = 0;
+  // All of Cairn's, of any deployment.
+  virtual std::vector<FoundSlot> slots() = 0;
   // Why a failover would lose this slot or a new one, if the address provides for a failover.
   virtual std::optional<Error> failover_risk(const std::optional<std::string>& slot) = 0;
 

@@ -415,6 +415,7 @@ void Applier::recover(const Failure& failure) {
 
 // Waits for the transaction's end to learn its CSN. Returns only if a stop is requested meanwhile.
 void Applier::throw_at(Error error, std::uint64_t transaction) {
+  target_.read_checkpoint();  // the cause may be that another Replicat has applied it
   reader_.seek_after(transaction - 1);
   trail::Location begin;
   while (!stop_.stop_requested()) {

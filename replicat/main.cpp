@@ -11,6 +11,7 @@ namespace {
 // A checkpoint is behind what was once durable only on a restored target, or on a standby that was promoted early.
 void meet_restored_target(const Group& group, const trail::Trail& trail, std::uint64_t applied, std::uint64_t durable) {
   require_last_load(trail, group.name, applied);
+  trail::save_reader(trail, group.name, {applied, true});  // or segments that are put back would be purged again
   const std::string gone_back =
       fmt::format("the target has gone back from transaction {} of trail {} to {}", durable, trail.name(), applied);
   if (!trail::segment_after(trail, applied)) {
@@ -38,10 +39,11 @@ void run(Process& process) {
     claim.held_epoch = checkpoint.epoch;
 
     const std::uint64_t applied = checkpoint.last.transaction;
-    if (applied < known.transaction) meet_restored_target(group, trail, applied, known.transaction);
+    if (applied < known.transaction && checkpoint.incarnation == claim.incarnation)
+      meet_restored_target(group, trail, applied, known.transaction);
     Applier applier(group, process.parameters(), trail, *target, checkpoint, process.monitor(), process.stop_token());
     // Otherwise the chore does it, which a full disk does not hold up.
-    if (applied < known.transaction || !known.has_checkpoint) trail::save_reader(trail, group.name, {applied, true});
+    if (!known.has_checkpoint) trail::save_reader(trail, group.name, {applied, true});
     process.on_tick(
         [trail, name = group.name, saved = std::min(applied, known.transaction)](const ProcessStatus& status) mutable {
           if (saved == status.durable_transaction) return;

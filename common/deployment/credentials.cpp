@@ -9,7 +9,7 @@ struct CredentialFile {
   std::vector<Credential> credentials;
 };
 
-BOOST_DESCRIBE_STRUCT(Endpoint, (), (engine, address, password, key_password, standby_address))
+BOOST_DESCRIBE_STRUCT(Endpoint, (), (engine, address, password, key_password, reads_standby))
 BOOST_DESCRIBE_STRUCT(Credential, (), (alias, endpoint))
 BOOST_DESCRIBE_STRUCT(CredentialFile, (), (credentials))
 

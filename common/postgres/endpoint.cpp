@@ -71,11 +71,9 @@ Endpoint parse_endpoint(const std::string& text) {
     }
   }
   endpoint.address = fmt::format("{}", fmt::join(settings, " "));
-  // A standby that has been promoted still has its slot.
-  const bool standby = role == "standby" || role == "prefer-standby";
-  if (standby) endpoint.standby_address = endpoint.address + " target_session_attrs=prefer-standby";
+  endpoint.reads_standby = role == "standby" || role == "prefer-standby";
   // A database behind a cutover's fence is read-only by default, yet still the one that is meant.
-  if (standby || several_hosts || !role.empty()) endpoint.address += " target_session_attrs=primary";
+  if (several_hosts || !role.empty()) endpoint.address += " target_session_attrs=primary";
   return endpoint;
 }
 

@@ -28,7 +28,12 @@ void OperationCounts::add(const OperationCounts& other) {
 std::string encode_status(const ProcessStatus& status) { return boost::json::serialize(to_json(status)); }
 
 ProcessStatus saved_status(const Deployment& deployment, const std::string& group) {
-  return read_record<ProcessStatus>(deployment.process_file(group, "status")).value_or(ProcessStatus{});
+  try {
+    return read_record<ProcessStatus>(deployment.process_file(group, "status")).value_or(ProcessStatus{});
+  } catch (const Error& error) {
+    if (error.code != kFileFormat) throw;
+    return {};  // nothing depends on it, and the next start replaces it
+  }
 }
 
 void save_status(const Deployment& deployment, const std::string& group, const ProcessStatus& status) {

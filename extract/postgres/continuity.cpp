@@ -61,8 +61,7 @@ void await_release(Connection& replication, const std::string& slot) {
 }
 
 // Returns the slot's position.
-Csn check_slot(const CaptureJob& job, Connection& replication, Csn resume) {
-  const std::string& slot = job.slot;
+Csn check_slot(Connection& replication, const std::string& slot, Csn resume) {
   // Later releases have more columns.
   const auto found = replication.execute(R"(
       select confirmed_flush_lsn, wal_status = 'lost', active_pid, to_jsonb(s) ->> 'invalidation_reason',
@@ -70,7 +69,6 @@ Csn check_slot(const CaptureJob& job, Connection& replication, Csn resume) {
       from pg_replication_slots s where database = current_database() and slot_name = )" +
                                          postgres::literal(slot));
   if (found.empty()) {
-    require_slot_server(job.endpoint, replication);
     throw slot_lost(fmt::format("replication slot {} no longer exists", slot),
                     "It was dropped, or this server is a promoted or restored copy without it.");
   }
@@ -113,12 +111,12 @@ Continuity check_continuity(const CaptureJob& job, Connection& replication,
   trail::SourceIdentity server{"postgresql", system.front().text(0), database.front().text(0), system.front().text(1)};
   if (followed) check_identity(server, *followed);
   // A standby's stream goes on across a promotion, so the trail does not know its timeline. Overlap is proof enough.
-  if (followed && job.endpoint.standby_address.empty()) {
+  if (followed && !job.endpoint.reads_standby) {
     check_timeline(replication, server.history, followed->history, resume);
   }
   check_length(replication, parse_csn(system.front().text(2)), resume);
   await_release(replication, job.slot);
-  return {server, check_slot(job, replication, resume)};
+  return {server, check_slot(replication, job.slot, resume)};
 }
 
 }  // namespace cairn::extract

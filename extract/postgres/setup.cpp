@@ -85,12 +85,14 @@ class PostgresSetup : public SourceSetup {
 
   std::string instance() override { return postgres::instance_of(connection_); }
 
-  std::vector<Error> obstacles(std::span<const TableId> tables, int slots) override {
-    std::vector<Error> found = server_obstacles(connection_, slots);
+  std::vector<Error> obstacles(std::span<const TableId> tables, bool registers, bool loads) override {
+    std::vector<Error> found = server_obstacles(connection_, (registers ? 1 : 0) + (loads ? 1 : 0));
     try {
       const Connection may_replicate(endpoint_, "cairn", Connection::Mode::replication);
-      if (from_standby() && is_standby(log_server()))
-        std::ranges::move(standby_obstacles(log_server()), std::back_inserter(found));
+      if (registers && endpoint_.reads_standby) {
+        Connection standby(require_standby(endpoint_), "cairn");
+        std::ranges::move(standby_obstacles(standby), std::back_inserter(found));
+      }
     } catch (const Error& error) {
       found.push_back(error);
     }
@@ -154,11 +156,11 @@ class PostgresSetup : public SourceSetup {
   }
 
   Csn create_slot(const std::string& slot) override {
-    require_slot_server(endpoint_, log_server());
     try {
-      if (!from_standby()) return create_logical_slot(connection_, slot, connection_.server_version() >= 170000);
-      return create_on_standby(connection_, log_server(),
-                               [&] { return create_logical_slot(log_server(), slot, false); });
+      if (!endpoint_.reads_standby)
+        return create_logical_slot(connection_, slot, connection_.server_version() >= 170000);
+      Connection standby(require_standby(endpoint_), "cairn");
+      return create_on_standby(connection_, standby, [&] { return create_logical_slot(standby, slot, false); });
     } catch (const postgres::ServerError& error) {
       if (error.sqlstate != "57014") throw;
       throw Error(
@@ -190,17 +192,18 @@ class PostgresSetup : public SourceSetup {
   }
 
   void drop_slot(const std::string& slot) override {
+    Connection& server = server_of(slot);
     // The sender of an Extract that has just ended may hold the slot a moment longer.
     for (int attempt = 1;; ++attempt) {
       try {
-        log_server().query("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1",
-                           {slot});
+        server.query("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1",
+                     {slot});
         break;
       } catch (const postgres::ServerError& error) {
         if (error.sqlstate != "55006" || attempt == 200) throw;
         if (attempt == 20) {
-          log_server().query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1",
-                             {slot});
+          server.query("select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1",
+                       {slot});
         }
         std::this_thread::sleep_for(25ms);
       }
@@ -217,23 +220,32 @@ class PostgresSetup : public SourceSetup {
 
   SlotState slot_state(const std::string& slot) override {
     const auto found =
-        log_server().query(fmt::format("select wal_status = 'lost', {} - restart_lsn from pg_replication_slots"
-                                       " where slot_name = $1 and database = current_database()",
-                                       kLogEnd),
-                           {slot});
-    if (found.empty()) require_slot_server(endpoint_, log_server());
+        server_of(slot).query(fmt::format("select wal_status = 'lost', {} - restart_lsn from pg_replication_slots"
+                                          " where slot_name = $1 and database = current_database()",
+                                          kLogEnd),
+                              {slot});
+
     if (found.empty()) return {.lost = true};
     return {found.front().flag(0), static_cast<std::uint64_t>(std::max<std::int64_t>(0, found.front().number(1)))};
   }
 
-  std::vector<std::string> idle_slots() override {
-    return log_server()
-        .execute(R"(
-        select * from (select pubname from pg_publication
-                       union select slot_name from pg_replication_slots where database = current_database()
-                       except select slot_name from pg_replication_slots where active) s (name)
-        where name ~ '^cairn_\w+$' order by 1)")
-        .first_column();
+  std::vector<FoundSlot> slots() override {
+    std::map<std::string, FoundSlot> found;
+    for (const auto row : connection_.execute(R"(select pubname from pg_publication where pubname ~ '^cairn_\w+$')")) {
+      found[row.text(0)] = {.name = row.text(0), .present = false};
+    }
+    const auto look_on = [&](Connection& server) {
+      for (const auto row : server.execute("select slot_name, active from pg_replication_slots where database = "
+                                           "current_database() and slot_name ~ '^cairn_'")) {
+        found[row.text(0)] = {row.text(0), row.flag(1)};
+      }
+    };
+    if (endpoint_.reads_standby) look_on(server_of(""));
+    look_on(connection_);
+    std::vector<FoundSlot> all;
+    all.reserve(found.size());
+    for (const auto& [name, slot] : found) all.push_back(slot);
+    return all;
   }
 
   std::optional<Error> failover_risk(const std::optional<std::string>& slot) override {
@@ -253,16 +265,13 @@ class PostgresSetup : public SourceSetup {
   }
 
  private:
-  bool from_standby() const { return !endpoint_.standby_address.empty(); }
-
-  Connection& log_server() {
-    if (from_standby() && !standby_) standby_.emplace(endpoint_.log_server(), "cairn");
-    return standby_ ? *standby_ : connection_;
+  Connection& server_of(const std::string& slot) {
+    return endpoint_.reads_standby ? slot_server_.emplace(slot_server(endpoint_, slot), "cairn") : connection_;
   }
 
   Endpoint endpoint_;
   Connection connection_;
-  std::optional<Connection> standby_;
+  std::optional<Connection> slot_server_;
 };
 
 }  // namespace

@@ -58,12 +58,29 @@ std::optional<Error> risk_on_standby(Connection& primary, Connection& standby, c
 
 bool is_standby(Connection& connection) { return connection.execute("select pg_is_in_recovery()").front().flag(0); }
 
-void require_slot_server(const Endpoint& endpoint, Connection& log_server) {
-  if (endpoint.standby_address.empty() || is_standby(log_server)) return;
-  throw Error(
-      kUnreachable, "the source's standby does not answer", "The slot is there, and not on the primary.",
-      std::string("Start the standby. If it is gone for good, change the login to name the primary alone, and ") +
-          kReloadAll);
+Endpoint require_standby(const Endpoint& endpoint) {
+  Endpoint standby = endpoint;
+  standby.address += " target_session_attrs=standby";
+  try {
+    const Connection answers(standby, "cairn");
+  } catch (Error& error) {
+    if (error.code != kUnreachable) throw;
+    throw Error(kUnreachable, "the source's standby does not answer", error.detail,
+                std::string("Start it. If it is gone for good, leave target_session_attrs out of the login, and ") +
+                    kReloadAll);
+  }
+  return standby;
+}
+
+Endpoint slot_server(const Endpoint& endpoint, const std::string& slot) {
+  if (!endpoint.reads_standby) return endpoint;
+  try {
+    if (!Connection(endpoint, "cairn").query("select from pg_replication_slots where slot_name = $1", {slot}).empty())
+      return endpoint;
+  } catch (const Error& error) {
+    if (error.code != kUnreachable) throw;
+  }
+  return require_standby(endpoint);
 }
 
 std::vector<Error> standby_obstacles(Connection& standby) {
@@ -106,7 +123,7 @@ Csn create_on_standby(Connection& primary, Connection& standby, const std::funct
 
 std::optional<Error> failover_risk(const Endpoint& endpoint, Connection& primary,
                                    const std::optional<std::string>& slot) {
-  if (!endpoint.standby_address.empty() || !contains(primary.option("host") + primary.option("hostaddr"), ',')) {
+  if (endpoint.reads_standby || !contains(primary.option("host") + primary.option("hostaddr"), ',')) {
     return std::nullopt;
   }
   if (primary.server_version() < 170000) {
@@ -114,9 +131,7 @@ std::optional<Error> failover_risk(const Endpoint& endpoint, Connection& primary
                    "On 16, reading the log from the standby has the same effect: add target_session_attrs=standby.");
   }
   try {
-    Endpoint other = endpoint;
-    other.address += " target_session_attrs=standby";
-    Connection standby(other, "cairn");
+    Connection standby(require_standby(endpoint), "cairn");
     return risk_on_standby(primary, standby, slot);
   } catch (const Error& error) {
     return unready("No standby answers: " + error.detail, "Start one at one of the hosts in the source's address.");

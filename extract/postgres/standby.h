@@ -13,8 +13,10 @@ inline constexpr const char* kLogEnd =
     "case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_flush_lsn() end";
 
 bool is_standby(postgres::Connection& connection);
-// The primary answers for a standby that is down, and lacks its slot. Throws a transient error in that case.
-void require_slot_server(const Endpoint& endpoint, postgres::Connection& log_server);
+// Throws a transient error if the address asks for a standby, and none answers.
+Endpoint require_standby(const Endpoint& endpoint);
+// Where the slot is, or would be. One that was made on a standby is on the primary after a promotion.
+Endpoint slot_server(const Endpoint& endpoint, const std::string& slot);
 
 // All that keeps the log from being read on this standby.
 std::vector<Error> standby_obstacles(postgres::Connection& standby);

@@ -125,9 +125,9 @@ ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim
       " and pid <> pg_backend_pid()",
       {key.session_name()});
   // This waits for a commit that is still under way, since that holds the row.
-  const auto raised =
-      connection.execute(fmt::format("update {} set epoch = epoch + 1, owner = {} where {} and {} returning epoch",
-                                     table, claim.owner, row, entitled));
+  const auto raised = connection.execute(
+      fmt::format("update {} set epoch = greatest(epoch, {}) + 1, owner = {} where {} and {} returning epoch", table,
+                  claim.held_epoch, claim.owner, row, entitled));
   if (raised.empty()) throw fenced(key);
   return {key, raised.front().number(0)};
 }

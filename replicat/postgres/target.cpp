@@ -57,7 +57,7 @@ class PostgresTarget : public Target {
     return open_postgres_schema_session(endpoint_, claimed_.value());
   }
   std::unique_ptr<IndexBuilds> start_index_builds(Monitor& monitor) override {
-    return std::make_unique<PostgresIndexBuilds>(endpoint_, claimed_->key, connection_, monitor);
+    return std::make_unique<PostgresIndexBuilds>(endpoint_, *claimed_, connection_, monitor);
   }
   void erase_lanes() override { replicat::erase_lanes(connection_, claimed_->key); }
   // Under this name, the next claim ends a pg_restore that has outlived its process.

@@ -54,6 +54,24 @@ class StalledCutover {
 
 }  // namespace
 
+TEST_CASE_METHOD(Application, "a target that an earlier flow has left fenced is not declared open") {
+  migrate();
+  home.cairn({"cutover", "flow", "--reverse"});
+  home.cairn({"rollback", "flow"});
+  home.cairn({"remove", "flow"});
+  load({"--replace"});
+  wait();
+  const std::string refusal = home.attempt({"cutover", "flow"}).err;
+  REQUIRE_THAT(refusal, Contains("would not take the application's writes"));
+  CHECK(can_write(source, "app"));
+  const std::size_t first = refusal.find("ALTER ");
+  target.sql(refusal.substr(first, refusal.find(" Then GRANT") - first) + "grant connect on database " + target.name() +
+             " to app");
+  home.cairn({"cutover", "flow"});
+  CHECK(can_write(target, "app"));
+  CHECK(can_write(target, "boss"));
+}
+
 TEST_CASE_METHOD(Application, "the fence ends open sessions, keeps out new ones, and lets the operator in") {
   migrate();
   auto open = as(source, "app");

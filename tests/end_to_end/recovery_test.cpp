@@ -1,10 +1,10 @@
 // The ways out, and the corners of them that the fault harness seldom reaches.
 #include <csignal>
-#include <future>
 
 #include "support.h"
 #include "tools/admin/groups.h"
 #include "tools/sandbox/relay.h"
+#include "trail/retention.h"
 
 namespace cairn::test {
 namespace {
@@ -73,6 +73,27 @@ TEST_CASE("a restored target is brought forward only if the trail has all that i
     put_back(targets, *backup);
     eventually("the row is back", [&] { return pair.target.sql("table t") == "1"; });
   }
+  SECTION("it has once the purged segments are put back") {
+    const Path first = trail.segment_path(0);
+    pair.home.cairn({"stop", "flow"});
+    Group extract = load_group(pair.home.deployment(), "flow_ex");
+    extract.segment_megabytes = 1;
+    save_group(pair.home.deployment(), extract);
+    create_hard_link(first, pair.home.deployment().home() / "copy");
+    pair.home.cairn({"start", "flow"});
+    for (int id = 2; exists(first) && trail.segments().size() == 1; id += 50'000) {
+      pair.source.sql(fmt::format("insert into t select generate_series({0}, {0} + 49999)", id));
+      pair.wait();
+    }
+    pair.source.sql("insert into t values (0)");
+    eventually("it is purged", [&] { return !exists(first); });
+    put_back(targets, *backup);
+    eventually("Replicat abends", [&] { return pair.home.status("flow_rp").state == ProcessState::abended; });
+    CHECK_THAT(pair.failure(), Contains("CAIRN-5008") && Contains("Restore the purged segments"));
+    create_hard_link(pair.home.deployment().home() / "copy", first);
+    CHECK(trail::purge(trail, {}) == 0);
+    pair.home.cairn({"start", "flow"});
+  }
   SECTION("a load lies between") {
     pair.home.cairn({"reload", "flow", "t"});
     pair.wait();
@@ -102,7 +123,10 @@ TEST_CASE_METHOD(Pair, "reload --all keeps the parameters, and brings the tables
              Contains("CAIRN-4002") && Contains("cairn reload flow --all") && Contains("port="));
 
   CHECK_THAT(home.attempt({"reload", "flow", "--all"}).err, Contains("ADD COLUMN"));
-  target.sql("alter table t add w int default 5");
+  target.sql("alter table t add w int default 5; create table audit (v int); insert into audit values (1)");
+  source.sql("create table audit (v int)");
+  CHECK_THAT(home.attempt({"reload", "flow", "--all"}).err, Contains("public.audit") && Contains("--replace"));
+  target.sql("delete from audit");
   home.cairn({"reload", "flow", "--all"});
   wait();
   source.sql("drop table own; insert into t values (3, 3)");
@@ -162,7 +186,9 @@ TEST_CASE_METHOD(Pair, "what a lost deployment has left is named, and removed on
   SECTION("two could be meant") {
     const std::string other = lose_flow();
     CHECK_THAT(forced({}).err, Contains("--slot"));
+    CHECK_THAT(forced({"--slot", "cairn_mistyped"}).err, Contains("no idle slot"));
     CHECK(forced({"--slot", slot}).status == 0);
+    CHECK(target.sql("select count(*) from cairn.checkpoint") == "2");
     CHECK(source.sql("select slot_name" + kOwnSlot) == other);
     CHECK(forced({}).status == 0);
   }

@@ -82,6 +82,7 @@ TEST_CASE_METHOD(WithStandby, "the log is read from a standby, across its restar
   pair.source.sql("insert into t select generate_series(1000, 200000)");
   eventually("status says why it waits",
              [&] { return Contains("standby does not answer").match(pair.home.cairn({"status"})); });
+  CHECK_THAT(pair.home.attempt({"reload", "flow", "--all"}).err, Contains("standby does not answer"));
   standby.start();
   pair.expect_equal();
   CHECK_THAT(pair.home.cairn({"verify", "flow"}), Contains("equal"));
@@ -95,6 +96,15 @@ TEST_CASE_METHOD(WithStandby, "the log is read from a standby, across its restar
     pair.home.kill("flow_ex");
     pair.home.cairn({"start", "flow"});
   }
+  // Another standby, as the old primary would be when it rejoins.
+  const Cluster rejoined(Cluster::StandbyOf{standby}, {});
+  pair.home.cairn({"stop", "flow"});
+  pair.home.shell(
+      fmt::format("ALTER CREDENTIALSTORE REPLACE USER 'host=127.0.0.1,127.0.0.1 port={},{} user=postgres dbname={} "
+                  "target_session_attrs=standby' ALIAS flow_source",
+                  rejoined.port(), standby.port(), copy.name()));
+  pair.home.cairn({"start", "flow"});
+  pair.wait();
   pair.home.cairn({"remove", "flow", "--force"});
   CHECK(copy.sql(slots) == "0");
 }

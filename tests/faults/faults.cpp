@@ -103,9 +103,13 @@ void second_replicat(Stage& stage) {
   copy.shell("START flow_rp");
   resume(frozen);
 
+  const auto deadline = SteadyClock::now() + 30s;
   stage.await("the first Replicat abends", [&] {
-    if (copy.status("flow_rp").state != ProcessState::running) throw Broken("the newer Replicat has lost: " + copy.report("flow_rp"));
-    return stage.home.status("flow_rp").state == ProcessState::abended; });
+    if (copy.status("flow_rp").state != ProcessState::running || SteadyClock::now() > deadline) {
+      throw Broken("the newer Replicat has not taken over: " + copy.report("flow_rp"));
+    }
+    return stage.home.status("flow_rp").state == ProcessState::abended;
+  });
   const std::string report = copy.report("flow_rp");
   const std::string words = "after transaction ";
   const std::uint64_t taken_over_at = std::stoull(report.substr(report.find(words) + words.size()));

@@ -161,7 +161,7 @@ void Stage::replace_lost_flow() {
     return source.leftovers().empty() && target.leftovers().empty();  // once the servers have missed the processes
   });
   empty_target_if_schema_changed();
-  if (phase_ == Phase::load) target.create_database(false);
+  if (phase_ == Phase::load || std::exchange(target_is_fenced_, false)) target.create_database(false);
   create_flow({"--replace"});
   reloaded_ = true;
 }
@@ -281,6 +281,7 @@ std::vector<std::string> Stage::switch_command(const Site& to) const {
 void Stage::complete_switch(Site& to) {
   require_no_abend(kSyncFailed);
   run(switch_command(to));
+  target_is_fenced_ = &to == &source;
   bank.audit(to);
   bank.point_at(to);
   bank.await_transfers(10);

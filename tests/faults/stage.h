@@ -76,6 +76,7 @@ class Stage {
   Phase phase_ = Phase::streaming;
   bool in_flight_ = true;
   bool reloaded_ = false;
+  bool target_is_fenced_ = false;
   int rounds_on_bank_ = 0;
   Site* switching_to_ = nullptr;
   std::atomic<bool> errand_runs_ = false;

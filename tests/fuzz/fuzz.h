@@ -1,5 +1,5 @@
-// What the fuzzers share. Each defines seeds() and try_input(), and a finding is a crash, a sanitizer's report or an exception
-// that users would see as an internal error.
+// What the fuzzers share. Each defines seeds() and try_input(), and a finding is a crash, a sanitizer's report or an
+// exception that users would see as an internal error.
 #pragma once
 
 #include <functional>

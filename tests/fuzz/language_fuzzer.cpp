@@ -14,8 +14,6 @@ namespace {
 // They would reach out of the scratch folder. Without a login or a parameter file, no other command can.
 constexpr std::string_view kReachOut[] = {"DBLOGIN", "EDIT", "OBEY"};
 
-
-
 void run_script(const std::string& text, const Path& folder) {
   shell::Shell shell{Deployment(folder)};
   for (const Statement& statement : scan_text("script", text)) {

@@ -25,8 +25,6 @@ std::string segment_of(std::string_view records, bool inside) {
   return segment;
 }
 
-
-
 std::string one_value(const std::string& type, std::string_view bytes) {
   const TableDef table{TableId{1},
                        {"s", "t"},
@@ -80,7 +78,10 @@ void try_input(std::string_view input, const Path& folder) {
   replace_file(trail.segment_path(0), segment);
   replace_file(trail.mark_path(), trail::encode_mark({kIncarnation, {0, segment.size()}, 1}));
 
-  unless_refused([&] { logdump::dump({.path = (choice & kAlone) != 0 ? trail.segment_path(0) : folder / "t", .json = (choice & kJson) != 0}); });
+  unless_refused([&] {
+    logdump::dump(
+        {.path = (choice & kAlone) != 0 ? trail.segment_path(0) : folder / "t", .json = (choice & kJson) != 0});
+  });
   unless_refused([&] {
     trail::Reader reader(trail);
     reader.seek_after(choice >> 6U, Csn{5});

@@ -35,7 +35,7 @@ class Surveyor {
     std::vector<TableId> ids;
     ids.reserve(survey_.tables.size());
     for (const SourceTable& table : survey_.tables) ids.push_back(table.def.id);
-    for (const Error& error : source_->obstacles(ids, (is_new_flow() ? 1 : 0) + (request_.load ? 1 : 0)))
+    for (const Error& error : source_->obstacles(ids, is_new_flow(), request_.load.has_value()))
       findings_.obstacles.push_back(error);
     attempt([&] { target_->check_apply(); });
 
@@ -66,7 +66,7 @@ class Surveyor {
     }
     note_keyless(request_.load && adopts);
     if (!is_new_flow()) return std::move(survey_);
-    note_idle_slots();
+    if (findings_.obstacles.empty() || !ends_.source.reads_standby) note_idle_slots();
     if (const auto risk = source_->failover_risk(std::nullopt)) findings_.notices.push_back(*risk);
     note_differences(both, findings_);
     note_outside_log(both, ends_, ids, findings_);
@@ -143,7 +143,7 @@ class Surveyor {
             load.targets.push_back(route.target->name);
             if (!route.key_is_unique && !table.def.full_images) without_key_.push_back(route.target->name.text());
             all_bare_ &= route.target->unique_constraints == 0 && route.target->name == table.def.name &&
-                         !contains(request_.captured, table.def.id);
+                         (is_new_flow() || !contains(request_.captured, table.def.id));
             if (route.shares_target) shared_.insert(route.target->name);
           }
         } catch (const Error& error) {
@@ -232,7 +232,10 @@ class Surveyor {
   }
 
   void note_idle_slots() {
-    const auto slots = idle_foreign_slots(Deployment(request_.home), *source_);
+    std::vector<std::string> slots;
+    for (const extract::FoundSlot& slot : foreign_slots(Deployment(request_.home), *source_)) {
+      if (slot.present && !slot.active) slots.push_back(slot.name);
+    }
     if (slots.empty()) return;
     findings_.notice("the source keeps its log for flows of other deployments that are not running: " + listed(slots),
                      "A slot is named after its flow's Extract.",

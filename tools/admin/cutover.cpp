@@ -94,6 +94,9 @@ class Switch {
     }
     require_low_lag();
     Findings findings{fencer_.obstacles()};
+    const Side to = other(record_.writer);
+    if (const auto stray = record_.fence(to) ? std::nullopt : stray_fence(both_.target, to))
+      findings.obstacles.push_back(*stray);
     if (ends_.is_whole_database()) {
       for (const Error& lack : lacks_for_large_objects(both_.source, record_.writer))
         findings.obstacles.push_back(lack);

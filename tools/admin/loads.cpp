@@ -85,9 +85,7 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   const Path file = deployment.parameter_file(flow.extract.name);
   const std::string parameters = widened(file, source->tables(), tables);
   request.ends.capture = parse_parameters(file, scan_text(file, parameters));
-  const Registration registration = load_registration(deployment, flow.extract.name);
-  request.captured = source->captured(registration.slot);
-  for (const CapturedTable& table : registration.tables) request.captured.push_back(table.id);
+  request.captured = own_tables(deployment, flow.extract.name, *source);
   Survey found = survey(request);
   found.findings.throw_obstacles("the reload");
   if (found.load.size() < found.tables.size()) {

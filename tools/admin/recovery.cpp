@@ -44,14 +44,19 @@ void forget_progress(const Deployment& deployment, Flow& flow, const Endpoint& t
   for (const Group& group : flow.groups()) remove_file(deployment.process_file(group.name, "status"));
 }
 
-std::vector<std::string> slots_of(const Deployment& deployment, const LostFlow& flow, extract::SourceSetup& source) {
-  std::vector<std::string> slots = idle_foreign_slots(deployment, source);
-  std::erase_if(slots, [&](const std::string& slot) {
-    return !is_slot_of(slot, FlowNames(flow.name).extract) || slot != flow.slot.value_or(slot);
-  });
-  if (slots.size() <= 1) return slots;
+std::optional<extract::FoundSlot> choose_slot(const LostFlow& flow, std::vector<extract::FoundSlot> slots) {
+  std::erase_if(
+      slots, [&](const extract::FoundSlot& slot) { return slot.active || slot.name != flow.slot.value_or(slot.name); });
+  if (slots.size() == 1) return slots.front();
+  if (flow.slot) {
+    throw Error(kNotFound, fmt::format("the source has no idle slot {} of a flow {}", *flow.slot, flow.name), "",
+                "Leave --slot out to see those that it has.");
+  }
+  if (slots.empty()) return std::nullopt;
+  std::vector<std::string> names(slots.size());
+  std::ranges::transform(slots, names.begin(), &extract::FoundSlot::name);
   throw Error(kWrongState, fmt::format("the source has {} idle slots of flows named {}", slots.size(), flow.name),
-              fmt::format("They are {}. A deployment's own is named in its dirchk/{}.registration.", listed(slots),
+              fmt::format("They are {}. A deployment's own is named in its dirchk/{}.registration.", listed(names),
                           FlowNames(flow.name).extract),
               "Name the one to drop with --slot.");
 }
@@ -64,10 +69,15 @@ Survey reload_all(const Deployment& deployment, const Flow& given, LoadOptions o
   require_sole_reader(deployment, given);
   Flow flow = given;
   const FlowEnds ends = flow_ends(deployment, flow);
-  options.replaces = true;
+  // A second run no longer knows the flow's tables, but the first has found no rows that are not the flow's.
+  options.replaces |= flow.replicat.awaits_reload || flow.extract.awaits_reload;
+  const auto own = options.replaces || !find_registration(deployment, flow.extract.name)
+                       ? std::vector<TableId>()
+                       : own_tables(deployment, flow.extract.name, *open_source(ends.source));
   if (!options.owner) options.owner = ends.apply.ddl_owner;
   for (int attempt = 1;; ++attempt) {
-    Survey found = survey({.ends = ends, .load = options, .home = deployment.home(), .describes = true});
+    Survey found =
+        survey({.ends = ends, .load = options, .captured = own, .home = deployment.home(), .describes = true});
     found.findings.throw_obstacles("the reload");
     stop_groups(deployment, flow.groups());
     mark(deployment, flow, true);
@@ -78,6 +88,7 @@ Survey reload_all(const Deployment& deployment, const Flow& given, LoadOptions o
       if (error.code != kSchemaMoved || attempt == kMostAttempts) throw;
       continue;
     }
+    options.replaces = true;
     const trail::Load load =
         request_load(trail_named(deployment, flow.replicat.trail), flow.replicat.name, ends.target, found, options);
     // An earlier load may have been cut short, and the gap may have had schema changes.
@@ -91,19 +102,25 @@ Survey reload_all(const Deployment& deployment, const Flow& given, LoadOptions o
 std::vector<std::string> remove_lost_flow(const Deployment& deployment, const LostFlow& flow, bool force) {
   const auto source = open_source(flow.source);
   const auto target = open_target(flow.target);
-  const auto slots = slots_of(deployment, flow, *source);
+  auto namesakes = foreign_slots(deployment, *source);
+  std::erase_if(namesakes,
+                [&](const extract::FoundSlot& found) { return !is_slot_of(found.name, FlowNames(flow.name).extract); });
+  const auto slot = choose_slot(flow, namesakes);
   auto checkpoints = target->idle_checkpoints(Group{}.checkpoint_table, FlowNames(flow.name).replicat);
   if (const auto own = find_group(deployment, FlowNames(flow.name).replicat)) {
     std::erase_if(checkpoints, [&](const replicat::CheckpointKey& key) { return key.id == own->id; });
   }
-  if (checkpoints.size() > 1) {
-    log::notice("{} checkpoints stay on the target, where they do no harm: any could be this flow's",
-                checkpoints.size());
+  if (!checkpoints.empty() && (checkpoints.size() > 1 || namesakes.size() > (slot ? 1 : 0))) {
+    log::notice("no checkpoint is deleted, since it could be another flow's. It does no harm.");
     checkpoints.clear();
   }
 
   std::vector<std::string> found;
-  if (!slots.empty()) found.push_back(fmt::format("slot {} and its publications", slots.front()));
+  if (slot && slot->present) found.push_back(fmt::format("slot {} and its publications", slot->name));
+  if (slot && !slot->present) {
+    found.push_back(fmt::format(
+        "the publications of slot {} (which is gone, or on a standby that this address does not ask for)", slot->name));
+  }
   if (!checkpoints.empty()) found.push_back(fmt::format("the checkpoint of {}", checkpoints.front().replicat));
   if (!force && !found.empty()) {
     throw Error(kWrongState, fmt::format("this would drop {}", fmt::join(found, ", and ")),
@@ -111,7 +128,7 @@ std::vector<std::string> remove_lost_flow(const Deployment& deployment, const Lo
                 "If there is none, add --force.");
   }
   for (const replicat::CheckpointKey& key : checkpoints) target->erase_checkpoint(key);
-  for (const std::string& slot : slots) source->drop_slot(slot);
+  if (slot) source->drop_slot(slot->name);
   return found;
 }
 

@@ -82,6 +82,13 @@ CapturedTable as_captured(const SourceTable& table) {
 
 }  // namespace
 
+std::vector<TableId> own_tables(const Deployment& deployment, const std::string& extract, SourceSetup& source) {
+  const Registration registration = load_registration(deployment, extract);
+  std::vector<TableId> tables = source.captured(registration.slot);
+  for (const CapturedTable& table : registration.tables) tables.push_back(table.id);
+  return tables;
+}
+
 void record_tables(const Deployment& deployment, const std::string& extract, const std::vector<SourceTable>& tables) {
   Registration registration = load_registration(deployment, extract);
   for (const SourceTable& table : tables) {
@@ -117,7 +124,7 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   if (ddl && !described) described = source->describe_schema();
   const auto wanted = wanted_tables(deployment, extract, *source);
   const auto tables = logged_ids(wanted);
-  if (const auto obstacles = source->obstacles(tables, 1); !obstacles.empty()) throw Error(obstacles.front());
+  if (const auto obstacles = source->obstacles(tables, true, false); !obstacles.empty()) throw Error(obstacles.front());
 
   // Saved first, so that the slot is never without a record that leads to it.
   Registration registration{login, new_slot_name(extract)};
@@ -177,10 +184,11 @@ void unregister_extract(const Deployment& deployment, const std::string& extract
   erase_registration(deployment, extract);
 }
 
-std::vector<std::string> idle_foreign_slots(const Deployment& deployment, SourceSetup& source) {
-  std::vector<std::string> slots = source.idle_slots();
+std::vector<extract::FoundSlot> foreign_slots(const Deployment& deployment, SourceSetup& source) {
+  auto slots = source.slots();
   for (const std::string& extract : deployment.defined_names("registration")) {
-    if (const auto registration = find_registration(deployment, extract)) std::erase(slots, registration->slot);
+    const std::string own = find_registration(deployment, extract).value_or(Registration{}).slot;
+    std::erase_if(slots, [&](const extract::FoundSlot& slot) { return slot.name == own; });
   }
   return slots;
 }

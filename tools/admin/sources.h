@@ -25,8 +25,8 @@ Csn begin_now(const Deployment& deployment, const std::string& extract, extract:
 // With `force`, a source that cannot be reached is only reported.
 void unregister_extract(const Deployment& deployment, const std::string& extract, bool force);
 
-// Cairn's slots that nothing reads, and that are not this deployment's.
-std::vector<std::string> idle_foreign_slots(const Deployment& deployment, extract::SourceSetup& source);
+// Cairn's slots that are not this deployment's.
+std::vector<extract::FoundSlot> foreign_slots(const Deployment& deployment, extract::SourceSetup& source);
 bool is_slot_of(const std::string& slot, const std::string& extract);
 
 // What an Extract should capture, and does not.
@@ -43,6 +43,8 @@ std::vector<Error> coverage_errors(const std::string& extract, const Coverage& c
 void capture_new_tables(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source,
                         const NamePattern* only = nullptr);
 
+// Those that the Extract has ever been known to capture.
+std::vector<TableId> own_tables(const Deployment& deployment, const std::string& extract, extract::SourceSetup& source);
 // Records the tables as they are now. What is known of their first names stays.
 void record_tables(const Deployment& deployment, const std::string& extract,
                    const std::vector<extract::SourceTable>& tables);

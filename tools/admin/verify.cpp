@@ -73,8 +73,14 @@ void open_matching(const Deployment& deployment, const Flow& flow, const FlowEnd
     csn = exported.csn();
   }
   const std::uint64_t transaction = hold.advance_to(csn);
-  wait_for_transaction(deployment, flow, transaction,
-                       {std::chrono::duration<double>(extract::Gate::kLongestHold).count()});
+  // The source keeps its log during the hold, which is not to last through an outage of the target.
+  const auto require_target = [&] {
+    const auto problem = read_status(deployment, flow.replicat.name).problem;
+    if (problem && problem->code == kUnreachable) throw problem->error();
+  };
+  wait_for_transaction(
+      deployment, flow, transaction,
+      {.seconds = std::chrono::duration<double>(extract::Gate::kLongestHold).count(), .meanwhile = require_target});
   snapshots.target.emplace(ends.target);
   // The hold can end by itself, so only the target's own checkpoint proves where its snapshot is.
   if (replicat::visible_transaction(snapshots.target->leader(), replicat::checkpoint_key(flow.replicat)) !=

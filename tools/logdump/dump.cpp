@@ -50,8 +50,10 @@ class Cursor {
     return reader_ ? reader_->location() : trail::Location{segment_->header().number, segment_->frame_offset()};
   }
 
- // Of the last record, in what its frame's checksum covers.
-  Error damage(std::string_view what) const { return reader_ ? reader_->damage(what) : segment_->damage(segment_->frame_offset(), what); }
+  // Of the last record, in what its frame's checksum covers.
+  Error damage(std::string_view what) const {
+    return reader_ ? reader_->damage(what) : segment_->damage(segment_->frame_offset(), what);
+  }
 
  private:
   const Record* next_in_files() {

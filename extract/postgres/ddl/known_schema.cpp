@@ -1,5 +1,7 @@
 #include "extract/postgres/ddl/known_schema.h"
 
+#include <xxhash.h>
+
 #include <sstream>
 
 #include "common/postgres/types.h"
@@ -8,26 +10,30 @@
 namespace cairn::extract {
 namespace {
 
-// Then come lines "+ object", "- catalog id" and "= CSN", which makes those before it count.
+// Then come lines "+ object", "- catalog id" and "= CSN checksum", which makes those before it count.
 constexpr std::string_view kHeader = "cairn schema 1\n";
 
 std::string put_line(const postgres::SchemaObject& object) { return "+ " + encode(object) + '\n'; }
-std::string commit_line(Csn csn) { return fmt::format("= {}\n", static_cast<std::uint64_t>(csn)); }
+
+std::string committed(const std::string& lines, Csn csn) {
+  const auto number = static_cast<std::uint64_t>(csn);
+  return fmt::format("{}= {} {:016x}\n", lines, number, XXH3_64bits_withSeed(lines.data(), lines.size(), number));
+}
 
 }  // namespace
 
 std::string KnownSchema::encode_baseline(const std::vector<Object>& objects) {
-  std::string text(kHeader);
-  for (const Object& object : objects) text += put_line(object);
-  return text + commit_line({});
+  std::string lines;
+  for (const Object& object : objects) lines += put_line(object);
+  return std::string(kHeader) + committed(lines, {});
 }
 
 KnownSchema::KnownSchema(Path file, Csn trail_end) : path_(std::move(file)) {
   read(trail_end);
-  std::string text(kHeader);
-  for (const auto& [key, object] : objects_) text += put_line(object);
-  text += commit_line({});
-  if (text.size() != file_size(path_)) replace_file(path_, text);
+  std::string lines;
+  for (const auto& [key, object] : objects_) lines += put_line(object);
+  // Always, since a sync of the file or of its folder may have failed, or been cut short.
+  replace_file(path_, std::string(kHeader) + committed(lines, trail_end));
   file_.emplace(path_, File::Mode::write);
 }
 
@@ -50,20 +56,29 @@ void KnownSchema::read(Csn trail_end) {
   const std::string text = read_file(path_);
   const auto damage = [&] {
     return Error(kFileFormat, fmt::format("\"{}\" is damaged, or from a newer Cairn", path_.string()), "",
-                 "Restore it from a backup.");
+                 std::string("Use the Cairn that wrote it. If it is damaged, ") + kReloadAll);
   };
   if (!text.starts_with(kHeader)) throw damage();
-  // A crash may have left anything after the last whole transaction.
-  std::istringstream lines(text.substr(kHeader.size(), text.rfind('\n') + 1 - kHeader.size()));
-  std::vector<std::string> pending;
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("= ")) {
-      pending.push_back(std::move(line));
-      continue;
+  for (std::size_t first = kHeader.size(); first < text.size();) {
+    // A crash may have torn the last transaction, which the trail then lacks. The baseline is never torn.
+    const std::size_t last = text.find("\n= ", first - 1) + 1;
+    const std::size_t end = last == 0 ? 0 : text.find('\n', last) + 1;
+    const bool is_baseline = first == kHeader.size();
+    if (end == 0 && is_baseline) throw damage();
+    if (end == 0) return;
+    const Csn csn{std::strtoull(&text[last + 1], nullptr, 10)};
+    const std::string lines = text.substr(first, last - first);
+    const bool whole = text.compare(first, end - first, committed(lines, csn)) == 0;
+    if (csn > trail_end && whole && is_baseline) {
+      throw Error(kOtherTrail, fmt::format("\"{}\" is ahead of the trail", path_.string()),
+                  "The trail was cut, or restored from an older copy.",
+                  std::string("Put the trail's end back. Without it, ") + kReloadAll);
     }
-    if (parse_number<std::uint64_t>(line.substr(2)).value_or(UINT64_MAX) > static_cast<std::uint64_t>(trail_end))
-      return;
-    for (const std::string& change : std::exchange(pending, {})) {
+    if (csn > trail_end && (whole || (end == text.size() && !is_baseline))) return;
+    if (!whole) throw damage();
+    first = end;
+    std::istringstream changes(lines);
+    for (std::string change; std::getline(changes, change);) {
       try {
         postgres::ObjectKey key;
         if (change.starts_with("- ") && std::istringstream(change.substr(2)) >> key.catalog >> key.id) {
@@ -175,7 +190,7 @@ void KnownSchema::commit(Csn csn) {
     const Object* object = find(key);
     lines += object != nullptr ? put_line(*object) : fmt::format("- {} {}\n", key.catalog, key.id);
   }
-  file_->write_at(file_->size(), lines + commit_line(csn));
+  file_->write_at(file_->size(), committed(lines, csn));
   file_->sync();
   undo_.clear();
 }

@@ -39,9 +39,9 @@ void erase_index_builds(postgres::Connection& connection, const CheckpointKey& k
   postgres::drop_if_empty(connection, queue_of(key));
 }
 
-PostgresIndexBuilds::PostgresIndexBuilds(Endpoint endpoint, CheckpointKey key, postgres::Connection& connection,
+PostgresIndexBuilds::PostgresIndexBuilds(Endpoint endpoint, ClaimedCheckpoint claimed, postgres::Connection& connection,
                                          Monitor& monitor)
-    : endpoint_(std::move(endpoint)), key_(std::move(key)), connection_(connection), monitor_(monitor) {
+    : endpoint_(std::move(endpoint)), claimed_(std::move(claimed)), connection_(connection), monitor_(monitor) {
   PostgresIndexBuilds::look();
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
 }
@@ -80,7 +80,8 @@ bool PostgresIndexBuilds::are_in_way_of(const SchemaChange& change) {
 
 void PostgresIndexBuilds::await(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop, [&] { return builds_.empty(); });
+  changed_.wait(lock, stop, [&] { return builds_.empty() || fenced_; });
+  if (fenced_) throw Error(*fenced_);
 }
 
 void PostgresIndexBuilds::serve(const std::stop_token& stop) {
@@ -94,6 +95,11 @@ void PostgresIndexBuilds::serve(const std::stop_token& stop) {
       builds_.erase(builds_.begin());
       report();
     } catch (const Error& error) {
+      if (error.code == kFenced || error.code == kCheckpoint) {
+        lock.lock();
+        fenced_ = error;
+        return report();
+      }
       if (!stop.stop_requested()) log::warning("will build index {} again after: {}", next.name, error.what());
       sleep_unless_stopped(kRetryPause, stop);
       lock.lock();
@@ -106,6 +112,7 @@ void PostgresIndexBuilds::build(const Build& build, const std::stop_token& stop)
   postgres::Connection connection(endpoint_, key_.session_name());
   const std::stop_callback on_stop(stop, [&] { connection.interrupt(); });
   const auto drop_invalid = [&] {
+    read_checkpoint(connection, claimed_);  // the unfinished index may be that of a Replicat which has taken over
     const auto found =
         connection.query("select indisvalid from pg_index where indexrelid = to_regclass($1)", {build.name});
     if (!found.empty() && !found.front().flag(0)) connection.execute("drop index concurrently " + build.name);

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "common/postgres/schema_object.h"
-#include "replicat/target.h"
+#include "replicat/postgres/checkpoint.h"
 
 namespace cairn::replicat {
 
@@ -15,7 +15,7 @@ void erase_index_builds(postgres::Connection& connection, const CheckpointKey& k
 
 class PostgresIndexBuilds : public IndexBuilds {
  public:
-  PostgresIndexBuilds(Endpoint endpoint, CheckpointKey key, postgres::Connection& connection, Monitor& monitor);
+  PostgresIndexBuilds(Endpoint endpoint, ClaimedCheckpoint claimed, postgres::Connection& connection, Monitor& monitor);
   void look() override;
   bool are_in_way_of(const SchemaChange& change) override;
   void await(const std::stop_token& stop) override;
@@ -32,12 +32,14 @@ class PostgresIndexBuilds : public IndexBuilds {
   void report();
 
   Endpoint endpoint_;
-  CheckpointKey key_;
+  ClaimedCheckpoint claimed_;
+  const CheckpointKey& key_ = claimed_.key;
   postgres::Connection& connection_;
   Monitor& monitor_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<Build> builds_;
+  std::optional<Error> fenced_;
   std::jthread thread_;
 };
 

@@ -60,6 +60,26 @@ std::vector<Error> lacks_for_fence(postgres::Connection& connection, Side side) 
   return lacks;
 }
 
+std::optional<Error> stray_fence(postgres::Connection& connection, Side side) {
+  const std::string database = display_name(connection.database());
+  const auto lifts = connection
+                         .query(fmt::format(R"(
+      select case when setrole = 0 then format('ALTER DATABASE %s RESET default_transaction_read_only;', $1::text)
+             else format('ALTER ROLE %s IN DATABASE %s RESET session_preload_libraries;', setrole::regrole, $1) end
+      from pg_db_role_setting, unnest(setconfig) setting
+      where setdatabase = {} and (setting = 'session_preload_libraries=fenced_by_cairn_cutover'
+                                  or setrole = 0 and setting = 'default_transaction_read_only=on'))",
+                                            kThisDatabase),
+                                {database})
+                         .first_column();
+  if (lifts.empty()) return std::nullopt;
+  return Error(kWrongState, fmt::format("the {} would not take the application's writes", side_name(side)),
+               "It is read-only by default, as the fence of an earlier flow leaves it.",
+               fmt::format("Run there: SET default_transaction_read_only = off; {} Then GRANT CONNECT ON DATABASE {} "
+                           "to the application's roles.",
+                           fmt::join(lifts, " "), database));
+}
+
 Fencer::Fencer(postgres::Connection& connection, Side side, const std::vector<std::string>& spared)
     : connection_(connection), side_(side), spared_(postgres::text_array(spared)) {}
 

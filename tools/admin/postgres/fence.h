@@ -21,6 +21,9 @@ struct Fence {
 // The privileges that this login lacks, whoever is connected.
 std::vector<Error> lacks_for_fence(postgres::Connection& connection, Side side);
 
+// For a database that is to take writes, and has a fence that no record tells how to lift.
+std::optional<Error> stray_fence(postgres::Connection& connection, Side side);
+
 class Fencer {
  public:
   Fencer(postgres::Connection& connection, Side side, const std::vector<std::string>& spared);
