@@ -388,7 +388,11 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
     if (!undurable_) undurable_since_ = SteadyClock::now();
     undurable_ = job.durable ? std::nullopt : std::optional(job.to);
   }
+  // A huge row is applied alone, so that there is one in memory, and the first worker's buffer alone grows for it.
+  const bool huge = job.batch.arena.bytes() > kLargeBufferBytes;
+  if (huge) workers_.wait_until_empty();
   workers_.submit(std::move(job));
+  if (huge) workers_.wait_until_empty();
   report_location(false);
 }
 

@@ -85,6 +85,12 @@ void Workers::submit(Job job) {
   worker.has_work.notify_one();
 }
 
+void Workers::wait_until_empty() {
+  std::unique_lock lock(mutex_);
+  const auto has_rows = [](const auto& worker) { return worker->has_rows || worker->queued; };
+  changed_.wait(lock, stop_, [&] { return std::ranges::none_of(workers_, has_rows); });
+}
+
 std::optional<Failure> Workers::settle() {
   std::unique_lock lock(mutex_);
   end_open_transaction();
@@ -119,7 +125,7 @@ void Workers::serve(Worker& worker, const std::stop_token& stop) {
       while (job && job->end == Job::End::more) job = take_job(worker, stop);
     }
     const std::lock_guard lock(mutex_);
-    worker.busy = false;
+    worker.busy = worker.has_rows = false;
     changed_.notify_all();
   }
 }
@@ -134,6 +140,7 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
     apply_in_turn(session, job, tally);
     if (job.end == Job::End::commit) break;
     session.flush();
+    job = {};
     job = take_job(worker, stop).value_or(Job{.end = Job::End::roll_back});
   }
 
@@ -150,7 +157,8 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
 
 std::optional<Job> Workers::take_job(Worker& worker, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  worker.has_work.wait(lock, stop, [&] { return worker.queued.has_value(); });
+  if (std::exchange(worker.has_rows, false)) changed_.notify_all();
+  worker.has_rows = worker.has_work.wait(lock, stop, [&] { return worker.queued.has_value(); });
   if (open_ == &worker) changed_.notify_all();
   return std::exchange(worker.queued, std::nullopt);
 }

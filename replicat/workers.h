@@ -57,6 +57,8 @@ class Workers {
   // These wait, but not beyond a stop request. Once a batch has failed, later ones are dropped.
   void wait_for_idle();
   void submit(Job job);
+  // Until no worker holds any rows.
+  void wait_until_empty();
   // Rolls back a transaction that lacks its last slice, and lets the others end. Returns the earliest failure.
   // Throws if a connection has been lost.
   std::optional<Failure> settle();
@@ -71,6 +73,7 @@ class Workers {
     std::optional<Job> queued;
     std::optional<Ticket> predecessor;
     bool busy = false;  // from its transaction's first job until it has ended
+    bool has_rows = false;
     std::jthread thread;
   };
 

@@ -193,12 +193,12 @@ Result Connection::query_prepared(const std::string& name, const std::vector<std
                                 nullptr, nullptr, 0));
 }
 
-void Connection::fail_copy_on_warning(std::string sqlstate, const Error& error) {
-  fatal_warning_ = std::make_unique<FatalWarning>(FatalWarning{std::move(sqlstate), error});
+void Connection::fail_copy_on_warning(std::string source_file, const Error& error) {
+  fatal_warning_ = std::make_unique<FatalWarning>(FatalWarning{std::move(source_file), error});
   const auto receive = [](void* context, const PGresult* notice) {
     auto& fatal = *static_cast<FatalWarning*>(context);
-    const char* state = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
-    fatal.seen |= state != nullptr && state == fatal.sqlstate;
+    const char* file = PQresultErrorField(notice, PG_DIAG_SOURCE_FILE);
+    fatal.seen |= file != nullptr && file == fatal.source_file;
   };
   PQsetNoticeReceiver(get(), receive, fatal_warning_.get());
 }

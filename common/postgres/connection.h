@@ -94,8 +94,9 @@ class Connection {
   void prepare(const std::string& name, const std::string& sql);
   Result query_prepared(const std::string& name, const std::vector<std::string>& parameters);
 
-  // Once the server has sent a warning with this SQLSTATE, read_copy() throws `error`.
-  void fail_copy_on_warning(std::string sqlstate, const Error& error);
+  // Once the server has sent a warning from this file of its source, which no locale changes, read_copy() throws
+  // `error`.
+  void fail_copy_on_warning(std::string source_file, const Error& error);
   CopyMessage read_copy(bool wait);
   // Reads a binary COPY to its end. Each row comes as its fields and their number.
   template <class Consume>
@@ -122,7 +123,7 @@ class Connection {
 
  private:
   struct FatalWarning {
-    std::string sqlstate;
+    std::string source_file;
     Error error;
     bool seen = false;
   };

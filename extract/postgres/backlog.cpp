@@ -149,7 +149,8 @@ Error publication_lost(const std::string& publication) {
 Connection connect_for_decoding(const CaptureJob& job, Connection::Mode mode) {
   Connection connection(slot_server(job.endpoint, job.slot), job.slot, mode);
   // From 18 the server skips, with only this warning, changes made while the publication did not exist.
-  connection.fail_copy_on_warning("55000", publication_lost(job.slot));
+  // Its SQLSTATE is also that of a warning about a standby which is down.
+  connection.fail_copy_on_warning("pgoutput.c", publication_lost(job.slot));
   return connection;
 }
 

@@ -134,7 +134,9 @@ std::optional<Error> failover_risk(const Endpoint& endpoint, Connection& primary
     Connection standby(require_standby(endpoint), "cairn");
     return risk_on_standby(primary, standby, slot);
   } catch (const Error& error) {
-    return unready("No standby answers: " + error.detail, "Start one at one of the hosts in the source's address.");
+    return unready("No standby answers: " + error.detail,
+                   "Start one at one of the hosts in the source's address. Capture waits for any that the primary's "
+                   "synchronized_standby_slots names.");
   }
 }
 

@@ -123,10 +123,7 @@ TEST_CASE_METHOD(Pair, "reload --all keeps the parameters, and brings the tables
              Contains("CAIRN-4002") && Contains("cairn reload flow --all") && Contains("port="));
 
   CHECK_THAT(home.attempt({"reload", "flow", "--all"}).err, Contains("ADD COLUMN"));
-  target.sql("alter table t add w int default 5; create table audit (v int); insert into audit values (1)");
-  source.sql("create table audit (v int)");
-  CHECK_THAT(home.attempt({"reload", "flow", "--all"}).err, Contains("public.audit") && Contains("--replace"));
-  target.sql("delete from audit");
+  target.sql("alter table t add w int default 5");
   home.cairn({"reload", "flow", "--all"});
   wait();
   source.sql("drop table own; insert into t values (3, 3)");
@@ -135,6 +132,16 @@ TEST_CASE_METHOD(Pair, "reload --all keeps the parameters, and brings the tables
   CHECK_THAT(read_file(home.deployment().parameter_file("flow_rp")), Contains("GROUPTRANSOPS 77"));
   home.cairn({"remove", "flow", "--force"});
   CHECK(leftovers().empty());
+}
+
+TEST_CASE_METHOD(Pair, "reload --all asks before it replaces rows in a table that the flow did not have") {
+  on_both("create table t (id int primary key); insert into t values (1)");
+  start({"--no-ddl"});
+  on_both("create table audit (v int)");
+  target.sql("insert into audit values (1)");
+  CHECK_THAT(home.attempt({"reload", "flow", "--all"}).err, Contains("public.audit") && !Contains("public.t"));
+  home.cairn({"reload", "flow", "--all", "--replace"});
+  expect_equal();
 }
 
 TEST_CASE_METHOD(Pair, "an interrupted reload --all leaves a flow that cannot start without its load") {
