@@ -4,6 +4,7 @@ cairn_folder(common
   disk.cpp
   error.cpp
   error_catalogue.cpp
+  events.cpp
   file.cpp
   log.cpp
   pieces.cpp
@@ -15,7 +16,10 @@ cairn_folder(common
   deployment/credentials.cpp
   deployment/deployment.cpp
   deployment/group.cpp
+  language/foreign.cpp
+  language/macros.cpp
   language/name_pattern.cpp
+  language/parameter_file.cpp
   language/parameters.cpp
   language/scanner.cpp
   language/statement.cpp

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,13 @@ enum class Operation : std::uint8_t { insert, update, remove, truncate };
 constexpr std::string_view operation_name(Operation operation) {
   constexpr std::string_view kNames[] = {"insert", "update", "delete", "truncate"};
   return kNames[static_cast<int>(operation)];
+}
+
+constexpr std::optional<Operation> operation_named(std::string_view name) {
+  for (const auto operation : {Operation::insert, Operation::update, Operation::remove, Operation::truncate}) {
+    if (name == operation_name(operation)) return operation;
+  }
+  return std::nullopt;
 }
 
 struct Value {

@@ -35,7 +35,7 @@ std::string format_local(Timestamp time) {
   return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::localtime(whole_seconds(time)));
 }
 
-Timestamp parse_timestamp(const std::string& text) {
+Timestamp parse_timestamp(const std::string& text, TimeZone without_offset) {
   std::string spaced = text;
   std::replace(spaced.begin(), spaced.end(), 'T', ' ');
   for (const char* format : {"%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
@@ -43,10 +43,13 @@ Timestamp parse_timestamp(const std::string& text) {
     char* rest = strptime(spaced.c_str(), format, &fields);
     if (rest == nullptr) continue;
     const double fraction = *rest == '.' ? std::strtod(rest, &rest) : 0;
+    const bool local = *rest == '\0' && without_offset == TimeZone::local;
     if (*rest != '\0') rest = strptime(rest, " %z", &fields);
     if (rest == nullptr || *rest != '\0' || fraction > 1) break;
     const std::int64_t offset = fields.tm_gmtoff;  // timegm resets it
-    return Timestamp{(timegm(&fields) - offset) * kMicros + std::llround(fraction * kMicros)};
+    fields.tm_isdst = -1;
+    return Timestamp{(local ? std::mktime(&fields) : timegm(&fields) - offset) * kMicros +
+                     std::llround(fraction * kMicros)};
   }
   throw Error(kUsage, fmt::format("\"{}\" is not a time", text), "",
               "Write it like 2027-01-31, \"2027-01-31 14:05:00\" (UTC) or 2027-01-31T14:05:00+01:00.");

@@ -19,7 +19,8 @@ double seconds_between(Timestamp earlier, Timestamp later);
 std::string format_utc(Timestamp time);
 // "2027-01-02 07:00:12", in the machine's time zone.
 std::string format_local(Timestamp time);
-// A date with an optional time and UTC offset. Without an offset it is UTC.
-Timestamp parse_timestamp(const std::string& text);
+enum class TimeZone { utc, local };
+// A date with an optional time and UTC offset.
+Timestamp parse_timestamp(const std::string& text, TimeZone without_offset = TimeZone::utc);
 
 }  // namespace cairn

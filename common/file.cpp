@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <functional>
 
 #include "common/disk.h"
 #include "common/error.h"
@@ -101,12 +102,25 @@ std::string read_file(const Path& path) {
   return contents;
 }
 
-void replace_file(const Path& path, std::string_view contents) {
+namespace {
+
+void replace_with(const Path& path, const std::function<void(File&)>& fill) {
   File draft(path.parent_path() / fmt::format(".{}.new", path.filename().string()), File::Mode::replace);
-  draft.write_at(0, contents);
+  fill(draft);
   draft.sync();
   if (disk().rename(draft.path(), path) != 0) throw_file_error("replace", path);
   sync_folder(path.parent_path());
+}
+
+}  // namespace
+
+void replace_file(const Path& path, std::string_view contents) {
+  replace_with(path, [&](File& draft) { draft.write_at(0, contents); });
+}
+
+void copy_durably(const Path& from, const Path& to) {
+  replace_with(to,
+               [&](File& draft) { copy_file(from, draft.path(), std::filesystem::copy_options::overwrite_existing); });
 }
 
 void remove_file(const Path& path) {

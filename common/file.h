@@ -76,6 +76,8 @@ class ScratchFolder {
 std::string read_file(const Path& path);
 // After a crash the file holds either its old contents or all of the new.
 void replace_file(const Path& path, std::string_view contents);
+// The same for a copy of any size.
+void copy_durably(const Path& from, const Path& to);
 // It does not come back after a crash. It need not exist.
 void remove_file(const Path& path);
 // Makes the names in it durable, also those that a process which has died left unsynced.

@@ -70,7 +70,7 @@ void Capture::define(TableDef table, bool followed) {
   if (!wanted) return;
   if (!statements.empty()) declare_key(table, *statements.front());
   if (was_wanted) mark_retyped(table, first->second);
-  writer_.define(std::move(table));
+  writer_.define(table);
 }
 
 void Capture::schema_change(const SchemaChange& change) {

@@ -105,6 +105,8 @@ class SourceSetup {
   // Why a failover would lose this slot or a new one, if the address provides for a failover.
   virtual std::optional<Error> failover_risk(const std::optional<std::string>& slot) = 0;
 
+  // A sentence about the oldest, or nothing.
+  virtual std::string open_transactions() = 0;
   // At or beyond every commit so far, and certain to be reached by a running Extract.
   virtual Csn current_csn() = 0;
 };

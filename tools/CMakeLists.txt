@@ -8,6 +8,7 @@ cairn_folder(tools
   admin/groups.cpp
   admin/health.cpp
   admin/loads.cpp
+  admin/positions.cpp
   admin/processes.cpp
   admin/recovery.cpp
   admin/reverse.cpp
@@ -29,11 +30,15 @@ cairn_folder(tools
   cli/verify.cpp
   logdump/dump.cpp
   logdump/print.cpp
+  logdump/segment_view.cpp
+  logdump/session.cpp
   shell/commands.cpp
+  shell/control.cpp
   shell/define.cpp
   shell/info.cpp
   shell/prompt.cpp
-  shell/shell.cpp)
+  shell/shell.cpp
+  shell/statistics.cpp)
 target_link_libraries(cairn_tools PUBLIC cairn_extract cairn_replicat PRIVATE PkgConfig::libedit)
 
 add_executable(cairn cli/main.cpp)

@@ -1,4 +1,5 @@
 cairn_folder(trail
+  cut.cpp
   load.cpp
   outlook.cpp
   reader.cpp

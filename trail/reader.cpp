@@ -24,6 +24,13 @@ void Reader::rewind() {
   skip_through_.reset();
 }
 
+void Reader::start_at(std::uint32_t segment) {
+  rewind();
+  segment_ = open_segment(segment);
+  decoder_.jump_to(segment_->header().follows);
+  limit_ = 0;
+}
+
 void Reader::seek_after(std::uint64_t transaction, std::optional<Csn> csn) {
   rewind();
   skip_through_ = transaction;

@@ -20,6 +20,7 @@ class Reader {
 
   // Goes back to the oldest segment, which may start inside a transaction.
   void rewind();
+  void start_at(std::uint32_t segment);
   // Goes on with the transaction after this one. Reading throws if it passes that one with another CSN.
   void seek_after(std::uint64_t transaction, std::optional<Csn> csn = {});
   // Null at the mark. Table definitions last as long as the reader; other views until the next call.

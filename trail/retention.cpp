@@ -11,6 +11,13 @@ namespace {
 
 const std::string kReaderPrefix = "reader.";
 const std::string kLastLoadPrefix = "loaded.";
+// The thread that purges also answers requests.
+constexpr auto kLongestArchiving = std::chrono::milliseconds(300);
+
+void archive(const Path& segment, const Path& folder) {
+  if (create_directories(folder)) sync_folder(folder.parent_path());
+  copy_durably(segment, folder / segment.filename());
+}
 
 }  // namespace
 
@@ -55,6 +62,7 @@ std::size_t purge_through(const Trail& trail, std::uint64_t transaction, const R
   const std::size_t kept = std::max<std::size_t>(retention.segments, 1);
 
   std::optional<std::uint32_t> needed;
+  const auto began = SteadyClock::now();
   std::size_t purged = 0;
   for (; purged + kept < segments.size(); ++purged) {
     // A segment ends when its successor is created.
@@ -62,6 +70,11 @@ std::size_t purge_through(const Trail& trail, std::uint64_t transaction, const R
     if (std::chrono::duration<double>(seconds_between(ended, now())) < retention.age) break;
     if (!needed) needed = segment_after(trail, transaction);
     if (needed <= segments[purged]) break;
+    if (!retention.archive.empty()) {
+      if (SteadyClock::now() - began > kLongestArchiving) break;
+      archive(trail.segment_path(segments[purged]),
+              retention.archive / fmt::format("{}-{:x}", trail.name(), trail.mark().incarnation));
+    }
     remove_file(trail.segment_path(segments[purged]));
   }
   return purged;

@@ -168,6 +168,24 @@ std::optional<FrameSummary> SegmentReader::next_frame(std::uint64_t limit) {
       {last_transaction, (flags & kEndsInsideTransaction) != 0}, csn, landmark, (flags & kDefinesTables) != 0};
 }
 
+std::optional<FrameSummary> SegmentReader::find_frame(std::uint64_t limit, std::uint64_t last_transaction) {
+  while (++offset_ + kFrameHeaderBytes <= limit) {
+    // Few places pass these tests, so few checksums are worked out.
+    ByteReader head(read(offset_ + kChecksumBytes, kFrameHeaderBytes - kChecksumBytes, limit));
+    const auto stored_size = head.fixed<std::uint32_t>();
+    const auto records_size = head.fixed<std::uint32_t>();
+    const bool fits =
+        stored_size > 0 && stored_size <= records_size && offset_ + kFrameHeaderBytes + stored_size <= limit;
+    if (!fits || head.fixed<std::uint64_t>() - last_transaction > UINT32_MAX) continue;
+    try {
+      return next_frame(limit);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string_view SegmentReader::records() {
   if (!inflated_size_) return stored_;
   if (!context_) context_.reset(ZSTD_createDCtx());

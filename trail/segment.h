@@ -99,6 +99,9 @@ class SegmentReader {
   // Moves to the next frame before `limit` and verifies its checksum. Damage throws and leaves offset() alone.
   std::optional<FrameSummary> next_frame(std::uint64_t limit);
 
+  // The same after damage, for the first whole frame behind it.
+  std::optional<FrameSummary> find_frame(std::uint64_t limit, std::uint64_t last_transaction);
+  void seek(std::uint64_t frame_offset) { offset_ = frame_offset; }
   // The current frame's records, valid until the next call of either function.
   std::string_view records();
 

@@ -59,6 +59,12 @@ Error version_error(const Path& path, std::uint32_t version) {
       std::string("Use the Cairn that wrote it. If there is none, the file is damaged: restore it, or ") + kReloadAll};
 }
 
+File lock_for_writing(const Trail& trail) {
+  File lock(trail.side_file("lock"), File::Mode::write);
+  if (lock.try_lock()) return lock;
+  throw Error(kWrongState, fmt::format("another process writes trail {}", trail.name()), "", "Stop its Extract first.");
+}
+
 Path Trail::segment_path(std::uint32_t segment) const {
   return folder_ / fmt::format("{}{:0{}}", name_, segment, kSegmentDigits);
 }

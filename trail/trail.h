@@ -32,6 +32,10 @@ Mark read_mark(const File& file);
 
 Error version_error(const Path& path, std::uint32_t version);
 
+class Trail;
+// Throws if another process has it.
+File lock_for_writing(const Trail& trail);
+
 class Trail {
  public:
   Trail(Path folder, std::string name) : folder_(std::move(folder)), name_(std::move(name)) {}

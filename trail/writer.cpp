@@ -39,9 +39,8 @@ void write_again(File& file, std::uint64_t from, std::uint64_t to) {
 Writer::Writer(Trail trail, WriterLimits limits)
     : trail_(std::move(trail)),
       limits_(limits),
-      lock_(trail_.side_file("lock"), File::Mode::write),
+      lock_(lock_for_writing(trail_)),
       mark_file_(trail_.mark_path(), File::Mode::write) {
-  if (!lock_.try_lock()) throw Error(kWrongState, fmt::format("another process writes trail {}", trail_.name()));
   const auto published = readable_mark(mark_file_);
   const auto segments = trail_.segments();
   if (published && published->end.offset > 0 && (segments.empty() || segments.back() < published->end.segment)) {
@@ -99,9 +98,9 @@ void Writer::attach(const SourceIdentity& source, Csn start) {
   start_segment();
 }
 
-void Writer::define(TableDef table) {
+void Writer::define(const TableDef& table) {
   Definition& known = tables_[table.id];
-  if (known.table != table) known = {std::move(table), false};
+  if (known.table != table) known = {table, false};
 }
 
 void Writer::begin(Timestamp commit_time, std::string_view origin) {
@@ -168,6 +167,32 @@ void Writer::abandon() {
 void Writer::progress(Csn csn) {
   assert(segment_ && !inside_transaction() && csn > frame_.csn);
   put_progress(records_, frame_.csn = csn);
+}
+
+void Writer::copy(const Record& record) {
+  std::vector<TableId> truncated;
+  switch (record.kind) {
+    case RecordKind::begin: return begin(record.commit.time, record.origin);
+    case RecordKind::change: define(*record.table); return change(record.table->id, record.change);
+    case RecordKind::truncate:
+      for (const TableDef* table : record.truncated) {
+        define(*table);
+        truncated.push_back(table->id);
+      }
+      return truncate(truncated);
+    case RecordKind::sequence: return sequence(record.sequence);
+    case RecordKind::load_step: return load_step(record.step);
+    case RecordKind::schema: return schema_change(record.schema);
+    case RecordKind::commit: return commit(record.commit.csn);
+    case RecordKind::abandon: return abandon();
+    case RecordKind::table:
+    case RecordKind::progress: return;
+  }
+}
+
+void Writer::roll_over() {
+  write_frame();
+  if (segment_) start_segment();
 }
 
 void Writer::sync() {

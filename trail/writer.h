@@ -28,7 +28,7 @@ class Writer {
   // Names the source before anything is written. An empty trail begins after `start`.
   void attach(const SourceIdentity& source, Csn start);
 
-  void define(TableDef table);
+  void define(const TableDef& table);
   void begin(Timestamp commit_time, std::string_view origin);
   void change(TableId table, const Change& change);
   void truncate(std::span<const TableId> tables);
@@ -42,6 +42,10 @@ class Writer {
   void abandon();
   // Records that the source has nothing more up to `csn`.
   void progress(Csn csn);
+
+  // Of a transaction in another trail.
+  void copy(const Record& record);
+  void roll_over();
 
   // Makes all that was written durable, then shows it to readers.
   void sync();

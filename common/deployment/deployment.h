@@ -19,6 +19,9 @@ class Deployment {
   Path trail_folder() const { return home_ / "dirdat"; }
   Path spool_folder(const std::string& group) const { return home_ / "dirtmp" / group; }
   Path credential_file() const { return home_ / "dircrd" / "credentials.json"; }
+  Path skipped_folder(const std::string& group) const { return home_ / "dirrpt" / (group + ".skipped"); }
+  Path globals_file() const { return home_ / "GLOBALS"; }
+  Path event_file() const { return home_ / "ggserr.log"; }
   Path history_file() const { return home_ / "history"; }
   // What a group or flow is, and how far it has come.
   Path definition_file(const std::string& name, const std::string& kind) const;

@@ -7,7 +7,9 @@
 namespace cairn {
 
 BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
-BOOST_DESCRIBE_STRUCT(Group, (), (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, awaits_reload))
+BOOST_DESCRIBE_STRUCT(Group, (),
+                      (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, description,
+                       awaits_reload))
 BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id, type))
 BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
 BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables, follows_schema, schema_refusal, schema_stamp))

@@ -35,6 +35,7 @@ struct Group {
   std::uint32_t segment_megabytes = 64;
   TableName checkpoint_table{"cairn", "checkpoint"};
 
+  std::string description;
   bool awaits_reload = false;  // "reload --all" has begun to replace its trail
 
   // "Extract shop_ex"

@@ -157,6 +157,13 @@ bool NamePattern::keeps_apart(const NamePattern& sources) const {
 
 std::string NamePattern::text() const { return written_form(schema_) + '.' + written_form(table_); }
 
+std::string take_container(std::string& written) {
+  const auto parts = name_parts(written);
+  if (parts.size() != 3) return "";
+  written = enclose(parts[1], '"') + '.' + enclose(parts[2], '"');
+  return parts[0];
+}
+
 std::string parse_identifier(std::string_view written) {
   auto parts = name_parts(written);
   if (parts.size() != 1) {

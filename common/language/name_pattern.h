@@ -42,6 +42,8 @@ class NamePattern {
   std::string table_;
 };
 
+// Takes the database from the front of "database.schema.table". Empty if there are fewer parts.
+std::string take_container(std::string& written);
 // One name without wildcards, such as a column's.
 std::string parse_identifier(std::string_view written);
 // "schema.table" without wildcards.

@@ -2,22 +2,62 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "common/language/foreign.h"
+#include "common/language/parameter_file.h"
 #include "common/language/scanner.h"
 #include "common/text.h"
 
 namespace cairn {
 namespace {
 
+void note(const Statement& statement, Parameters& parameters, std::string_view text) {
+  parameters.notices.emplace_back(statement.error(text).what());
+}
+
+bool take_harmless(Statement& statement, Parameters& parameters, std::string_view within) {
+  const auto notice = take_foreign_option(statement, within);
+  if (notice) parameters.notices.push_back(*notice);
+  return notice.has_value();
+}
+
 void parse_group(Statement& statement, Parameters& parameters) {
   if (!parameters.group.empty()) throw statement.error("the group is named twice", "Keep the first line only.");
   parameters.group = statement.parsed("the group's name", parse_group_name);
+}
+
+void use_container(const Statement& statement, Parameters& parameters, const std::string& container) {
+  if (container.empty() || container == parameters.container) return;
+  if (!parameters.container.empty()) {
+    throw statement.error(
+        fmt::format("{} is a second container, after {}", display_name(container), display_name(parameters.container)),
+        "A group is for one database. Add groups for the other.");
+  }
+  parameters.container = container;
+  note(statement, parameters,
+       fmt::format("container {} has no effect. The login says which database it is.", display_name(container)));
+}
+
+// A target has a container of its own, which nothing is told apart by.
+NamePattern take_table(Statement& statement, Parameters& parameters, bool is_source = true) {
+  std::string container;
+  NamePattern pattern =
+      statement.parsed(is_source ? "the table's name" : "the target table's name", [&](std::string written) {
+        container = take_container(written);
+        return NamePattern::parse(written);
+      });
+  if (is_source) use_container(statement, parameters, container);
+  return pattern;
 }
 
 void parse_login(Statement& statement, Parameters& parameters) { parameters.login = parse_alias(statement); }
 
 // The alias says where the database is, so the data source name adds nothing.
 void parse_database(Statement& statement, Parameters& parameters) {
+  refuse_foreign(statement, "SOURCEDB");
   if (statement.peek() != "USERIDALIAS") statement.word("the database");
+  refuse_foreign(statement, "SOURCEDB");
   if (statement.done()) return;
   statement.expect("USERIDALIAS");
   parse_login(statement, parameters);
@@ -26,20 +66,23 @@ void parse_database(Statement& statement, Parameters& parameters) {
 void parse_trail(Statement& statement, Parameters& parameters) {
   if (!parameters.trail.empty()) throw statement.error("an Extract writes one trail", "Keep one EXTTRAIL line.");
   parameters.trail = statement.parsed("the trail's name", parse_trail_name);
+  while (take_harmless(statement, parameters, "EXTTRAIL")) {
+  }
 }
 
 void parse_table_statement(Statement& statement, Parameters& parameters) {
   const std::string place = statement.place();
-  TableStatement table{statement.parsed("the table's name", NamePattern::parse), {}, {}, place, parameters.truncates};
+  TableStatement table{take_table(statement, parameters), {}, {}, place, parameters.truncates};
   if (parameters.kind == GroupKind::replicat) {
     statement.expect("TARGET");
-    table.target = statement.parsed("the target table's name", NamePattern::parse);
+    table.target = take_table(statement, parameters, false);
   }
   while (!statement.done()) {
     if (std::ranges::count(parameter_table(), statement.peek(), &Parameter::name) > 0) {
       throw statement.error(fmt::format("the statement that starts at {} has no end", place),
                             "End it with a semicolon.");
     }
+    refuse_foreign(statement, "TABLE");
     statement.expect("KEYCOLS");
     statement.expect("(");
     do {
@@ -51,13 +94,17 @@ void parse_table_statement(Statement& statement, Parameters& parameters) {
 }
 
 void parse_exclusion(Statement& statement, Parameters& parameters) {
-  parameters.tables.excluded.push_back(statement.parsed("the table's name", NamePattern::parse));
+  parameters.tables.excluded.push_back(take_table(statement, parameters));
 }
 
 void parse_retention(Statement& statement, Parameters& parameters) {
+  // An Extract has one trail, so a path says nothing more.
+  if (statement.peek().find_first_of("*/\\") != std::string::npos) statement.word("the trail");
   while (!statement.done()) {
-    const auto rule = statement.choose({"MINKEEPHOURS", "MINKEEPDAYS", "MINKEEPFILES", "USECHECKPOINTS"});
-    if (rule == "USECHECKPOINTS") continue;
+    refuse_foreign(statement, "PURGEOLDEXTRACTS");
+    const auto rule = statement.choose({"MINKEEPHOURS", "MINKEEPDAYS", "MINKEEPFILES", "USECHECKPOINTS", "ARCHIVE"});
+    if (rule == "ARCHIVE") parameters.retention.archive = written_path(statement.text("the folder"));
+    if (!rule.starts_with("MINKEEP")) continue;
     const auto amount = statement.number(rule, 0, 100'000);
     if (rule == "MINKEEPFILES") {
       parameters.retention.segments = amount;
@@ -71,15 +118,64 @@ void parse_workers(Statement& statement, Parameters& parameters) {
   parameters.workers = statement.number("APPLY_PARALLELISM", 1, kMaxWorkers);
 }
 
+void parse_least_workers(Statement& statement, Parameters& parameters) {
+  statement.number("MIN_APPLY_PARALLELISM", 1, kMaxWorkers);
+  note(statement, parameters, "MIN_APPLY_PARALLELISM has no effect. Workers without work cost only a connection.");
+}
+
+void parse_report_count(Statement& statement, Parameters& parameters) {
+  statement.accept("EVERY");
+  const std::int64_t amount = statement.number("REPORTCOUNT", 1, INT32_MAX);
+  const auto unit = statement.choose({"SECONDS", "MINUTES", "HOURS", "RECORDS", "SECOND", "MINUTE", "HOUR"});
+  ReportInterval& interval = parameters.report_count.emplace();
+  if (unit == "RECORDS") interval.rows = amount;
+  if (unit != "RECORDS")
+    interval.seconds = static_cast<double>(amount * (unit[0] == 'H' ? 3600 : unit[0] == 'M' ? 60 : 1));
+  interval.with_rate = statement.accept("RATE");
+}
+
+// The scanner keeps NAME="value" as one word, and NAME = "value" as three.
+void parse_set_variable(Statement& statement, Parameters& parameters) {
+  statement.expect("(");
+  std::string written;
+  while (!statement.accept(")")) {
+    const std::string word = statement.word("\")\"");
+    written += written.empty() || written.ends_with('=') || word.starts_with('=') ? word : ' ' + word;
+  }
+  const std::size_t equals = written.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw statement.error("this sets no variable", "Write: SETENV (NAME = \"value\")");
+  const std::string name = written.substr(0, equals);
+  if (name.starts_with("ORACLE_") ||
+      contains(std::array{"NLS_LANG", "TNS_ADMIN", "ODBCINI", "PGCLIENTENCODING"}, name)) {
+    return note(statement, parameters, fmt::format("{} has no effect. It concerns Oracle's or ODBC's client.", name));
+  }
+  if (name.starts_with("PG")) {
+    throw statement.error(fmt::format("{} is refused", name),
+                          "Commands would connect without it. Put the setting into the stored login.");
+  }
+  const std::string value = written.substr(equals + 1);
+  parameters.environment.emplace_back(name, value.empty() ? "" : Statement("", {{value}}).text("the value"));
+}
+
+void parse_get_variable(Statement& statement, Parameters& parameters) {
+  statement.expect("(");
+  parameters.environment.emplace_back(statement.text("the variable"), std::nullopt);
+  statement.expect(")");
+}
+
 void parse_batch_rows(Statement& statement, Parameters& parameters) {
   parameters.batch_rows = statement.number("GROUPTRANSOPS", 1, 1'000'000);
 }
 
 void parse_ddl(Statement& statement, Parameters& parameters) {
   parameters.ddl = true;
-  if (statement.done()) return;
-  statement.expect("INCLUDE");
-  if (!statement.done()) statement.expect("MAPPED");
+  while (!statement.done()) {
+    refuse_foreign(statement, "DDL");
+    if (statement.choose({"INCLUDE", "MAPPED", "ALL"}) != "ALL") continue;
+    note(statement, parameters,
+         "ALL is taken as MAPPED: schema changes are carried for the tables and schemas that are named.");
+  }
 }
 
 void parse_ddl_owner(Statement& statement, Parameters& parameters) {
@@ -102,13 +198,15 @@ constexpr Parameter kParameters[] = {
      "Captures matching tables and their partitions. KEYCOLS sets the key for a MAP that gives none.", kExtract,
      parse_table_statement},
     {"TABLEEXCLUDE", "schema.table", "Leaves matching tables out of the trail.", kExtract, parse_exclusion},
-    {"DDL", "[INCLUDE [MAPPED]]",
+    {"DDL", "[INCLUDE [MAPPED | ALL]]",
      "Extract captures the schema changes of its tables. Replicat applies those of its own in any case.", std::nullopt,
      parse_ddl},
     {"DDLOWNER", "role", "Gives what schema changes create to this role, without the source's grants.", kReplicat,
      parse_ddl_owner},
-    {"PURGEOLDEXTRACTS", "[MINKEEPHOURS n] [MINKEEPDAYS n] [MINKEEPFILES n]",
-     "Keeps segments that every Replicat has passed. By default they are deleted at once.", kExtract, parse_retention},
+    {"PURGEOLDEXTRACTS", "[path*] [USECHECKPOINTS] [MINKEEPHOURS n] [MINKEEPDAYS n] [MINKEEPFILES n] [ARCHIVE folder]",
+     "Keeps segments that every Replicat has passed, and then copies them to an archive. By default they are deleted "
+     "at once.",
+     kExtract, parse_retention},
     {"MAP", "schema.table, TARGET schema.table [, KEYCOLS (column, ...)];",
      "Applies matching tables to a target, where * is the source's name. An explicit name wins over a wildcard.",
      kReplicat, parse_table_statement},
@@ -119,22 +217,54 @@ constexpr Parameter kParameters[] = {
      [](Statement&, Parameters& parameters) { parameters.truncates = true; }},
     {"APPLY_PARALLELISM", "n", "Target connections that apply at once: 1 to 64, by default 4.", kReplicat,
      parse_workers},
+    {"MAX_APPLY_PARALLELISM", "n", "The same as APPLY_PARALLELISM.", kReplicat, parse_workers},
+    {"MIN_APPLY_PARALLELISM", "n", "Gets a notice, since the number of workers is fixed.", kReplicat,
+     parse_least_workers},
     {"GROUPTRANSOPS", "n", "Rows at which a batch is cut: 1 to 1000000, by default 20000.", kReplicat,
      parse_batch_rows},
+    {"REPORTCOUNT", "EVERY n {SECONDS | MINUTES | HOURS | RECORDS} [, RATE]",
+     "Writes the number of rows to the report, at most once a second.", std::nullopt, parse_report_count},
+    {"SETENV", "(NAME = \"value\")",
+     "Sets a variable of the process, such as TZ or KRB5CCNAME. Those of libpq belong in the login.", std::nullopt,
+     parse_set_variable},
+    {"GETENV", "(NAME)", "Writes a variable of the process to the report, unless its name tells of a secret.",
+     std::nullopt, parse_get_variable},
+    {"SOURCECATALOG", "container",
+     "Gets a notice, as does container.schema.table, provided that there is one container only.", std::nullopt,
+     [](Statement& statement, Parameters& parameters) {
+       use_container(statement, parameters, statement.parsed("the container", parse_identifier));
+     }},
+    // These are gone by the time that statements are parsed.
+    {"INCLUDE", "file", "Reads another file here. Its path starts at this file's folder, or at the deployment.",
+     std::nullopt, nullptr},
+    {"OBEY", "file", "The same as INCLUDE.", std::nullopt, nullptr},
+    {"MACRO", "#name [PARAMS (#a, ...)] BEGIN body END;", "Defines text that #name(value, ...) stands for.",
+     std::nullopt, nullptr},
+    {"MACROCHAR", "character", "Marks macros with another character than #.", std::nullopt, nullptr},
 };
 
-void parse_statement(Statement& statement, Parameters& parameters) {
+// Until the group is named, a parameter is taken for that of its own kind.
+void parse_statement(Statement& statement, Parameters& parameters, std::optional<GroupKind>& kind) {
+  const auto notices = take_foreign_parameter(statement);
+  parameters.notices.insert(parameters.notices.end(), notices.begin(), notices.end());
+  if (!notices.empty()) return statement.finish();
   std::vector<std::string_view> names;
   for (const Parameter& parameter : kParameters) {
-    const bool allowed = parameter.only_for.value_or(parameters.kind) == parameters.kind;
+    const bool allowed = !kind || parameter.only_for.value_or(*kind) == *kind;
     if (allowed) names.push_back(parameter.name);
     if (!allowed && statement.peek() == parameter.name) {
-      throw statement.error(fmt::format("{} is no parameter of {}", parameter.name, kind_title(parameters.kind)),
+      throw statement.error(fmt::format("{} is no parameter of {}", parameter.name, kind_title(*kind)),
                             fmt::format("Move it to the {}'s file.", kind_title(*parameter.only_for)));
     }
   }
-  std::ranges::find(kParameters, statement.choose(names, "a parameter"), &Parameter::name)
-      ->parse(statement, parameters);
+  const Parameter& parameter =
+      *std::ranges::find(kParameters, statement.choose(names, "a parameter"), &Parameter::name);
+  if (parameter.parse == nullptr)
+    throw statement.error(fmt::format("{} cannot stand here", parameter.name),
+                          "Give it a line of its own, outside any macro.");
+  if (!kind) kind = parameter.only_for;
+  parameters.kind = kind.value_or(kExtract);
+  parameter.parse(statement, parameters);
   statement.finish();
 }
 
@@ -168,21 +298,29 @@ Alias parse_alias(Statement& statement) {
   return alias;
 }
 
-Parameters parse_parameters(const std::string& file, std::vector<Statement> statements) {
-  const auto require = [&](bool present, std::string_view name) {
-    if (present) return;
-    throw Error(
-        kSyntax, fmt::format("{}: {} is missing", file, name), "",
-        fmt::format("Add the line: {} {}", name, std::ranges::find(kParameters, name, &Parameter::name)->arguments));
-  };
-  require(!statements.empty(), "EXTRACT");
+Parameters parse_parameters(const Path& file, std::string_view text) {
   Parameters parameters;
-  const bool extract = Statement(statements.front()).choose({"EXTRACT", "REPLICAT"}) == "EXTRACT";
-  parameters.kind = extract ? kExtract : kReplicat;
-  for (Statement& statement : statements) parse_statement(statement, parameters);
-  require(parameters.login.has_value(), "USERIDALIAS");
-  require(!extract || !parameters.trail.empty(), "EXTTRAIL");
-  require(!parameters.statements.empty(), extract ? "TABLE" : "MAP");
+  std::optional<GroupKind> kind;
+  std::set<std::string> tried;  // a parameter with a mistake is not called missing too
+  const auto take = [&](Statement& statement) {
+    tried.insert(statement.peek());
+    parse_statement(statement, parameters, kind);
+  };
+  read_parameter_file(file, text, take, [&] {
+    const bool extract = parameters.kind == kExtract;
+    std::vector<Error> lacks;
+    const auto require = [&](bool present, std::string_view name) {
+      if (present || tried.contains(std::string(name))) return;
+      lacks.emplace_back(
+          kSyntax, fmt::format("{}: {} is missing", file.string(), name), "",
+          fmt::format("Add the line: {} {}", name, std::ranges::find(kParameters, name, &Parameter::name)->arguments));
+    };
+    require(!parameters.group.empty(), kind_keyword(parameters.kind));
+    require(parameters.login.has_value(), "USERIDALIAS");
+    require(!extract || !parameters.trail.empty(), "EXTTRAIL");
+    require(!parameters.statements.empty(), extract ? "TABLE" : "MAP");
+    return lacks;
+  });
   return parameters;
 }
 
@@ -202,12 +340,29 @@ Parameters read_parameters(const Deployment& deployment, const Group& group) {
     throw Error(kNotFound, fmt::format("{} has no parameter file", group.title()), "",
                 fmt::format("Write {}, or use EDIT PARAMS {}.", path.string(), group.name));
   }
-  Parameters parameters = parse_parameters(path.string(), scan_file(path));
+  Parameters parameters = parse_parameters(path, read_script(path));
   if (parameters.kind != group.kind || parameters.group != group.name) {
     throw Error(kSyntax, fmt::format("{} is for {} {}", path.string(), kind_title(parameters.kind), parameters.group),
                 "", fmt::format("Start the file with: {} {}", kind_keyword(group.kind), group.name));
   }
+  if (!parameters.retention.archive.empty())
+    parameters.retention.archive = deployment.home() / parameters.retention.archive;
   return parameters;
+}
+
+Globals read_globals(const Path& file) {
+  Globals globals;
+  const auto take = [&](Statement& statement) {
+    if (const auto notice = take_foreign_option(statement, "GLOBALS")) {
+      globals.notices.push_back(*notice);
+    } else {
+      statement.expect("CHECKPOINTTABLE");
+      globals.checkpoint_table = statement.parsed("the table", parse_table_name);
+    }
+    statement.finish();
+  };
+  if (exists(file)) read_parameter_file(file, read_script(file), take, [] { return std::vector<Error>(); });
+  return globals;
 }
 
 }  // namespace cairn

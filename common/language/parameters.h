@@ -28,6 +28,14 @@ struct TableStatement {
 struct Retention {
   std::chrono::hours age{0};
   std::uint32_t segments = 0;
+  Path archive;  // where they are copied first, if anywhere
+};
+
+// One of the first two is set.
+struct ReportInterval {
+  double seconds = 0;
+  std::uint64_t rows = 0;
+  bool with_rate = false;
 };
 
 inline constexpr unsigned kMaxWorkers = 64;
@@ -45,6 +53,10 @@ struct Parameters {
   Retention retention;
   unsigned workers = 4;
   unsigned batch_rows = 20'000;
+  std::optional<ReportInterval> report_count;
+  std::vector<std::pair<std::string, std::optional<std::string>>> environment;  // to set, or without a value to report
+  std::string container;
+  std::vector<std::string> notices;
 
   // The statements that apply to a table, in file order. Explicit names shut out wildcards,
   // and a table's own name shuts out those of the tables it is a partition of.
@@ -64,10 +76,19 @@ std::span<const Parameter> parameter_table();
 // "alias [DOMAIN domain]"
 Alias parse_alias(Statement& statement);
 
-Parameters parse_parameters(const std::string& file, std::vector<Statement> statements);
+// Throws one error that lists all mistakes.
+Parameters parse_parameters(const Path& file, std::string_view text);
 // An Extract's trail, which its file and ADD EXTTRAIL must agree on.
 const std::string& written_trail(const Group& group, const Parameters& parameters);
 // Also checks that the file belongs to this group.
 Parameters read_parameters(const Deployment& deployment, const Group& group);
+
+// The file GLOBALS, which need not exist.
+struct Globals {
+  std::optional<TableName> checkpoint_table;
+  std::vector<std::string> notices;
+};
+
+Globals read_globals(const Path& file);
 
 }  // namespace cairn

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/locale/utf.hpp>
 
 #include "common/text.h"
@@ -33,32 +34,56 @@ bool is_utf8_text(std::string_view line) {
   return true;
 }
 
+bool runs_to_semicolon(const std::string& first_word) {
+  return contains(std::array{"TABLE", "MAP", "SEQUENCE"}, upper(first_word));
+}
+
 }  // namespace
 
 std::vector<Statement> Scanner::feed(std::string_view line) {
   ++line_;
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  std::vector<Token> words;
+  try {
+    words = split(line);
+    if (macros_ != nullptr) words = macros_->feed(file_, words, tokens_.empty());
+  } catch (const Error&) {
+    // The rest of a TABLE or MAP would only give further errors.
+    const std::string_view text = line.substr(skip_blanks(line, 0));
+    if (tokens_.empty()) tokens_.push_back({std::string(text.substr(0, text.find_first_of(" \t,"))), line_});
+    is_spoilt_ = runs_to_semicolon(tokens_.front().text) && !contains(line, ';');
+    if (!is_spoilt_) tokens_.clear();
+    throw;
+  }
   std::vector<Statement> complete;
-  const auto end_statement = [&] {
-    if (!tokens_.empty()) complete.emplace_back(file_, std::exchange(tokens_, {}));
-  };
+  for (Token& word : words) {
+    if (word.text != ";" && word.text != kEndOfLine) {
+      tokens_.push_back(std::move(word));
+    } else if (!tokens_.empty() && (word.text == ";" || !runs_to_semicolon(tokens_.front().text))) {
+      if (!std::exchange(is_spoilt_, false)) complete.emplace_back(file_, tokens_);
+      tokens_.clear();
+    }
+  }
+  return complete;
+}
 
+std::vector<Token> Scanner::split(std::string_view line) const {
+  std::vector<Token> words;
   bool continued = false;
   for (std::size_t at = skip_blanks(line, 0); at < line.size() && !line.substr(at).starts_with("--");) {
     const std::size_t end = contains(kPunctuation, line[at]) ? at + 1 : word_end(line, at);
     const std::string_view word = line.substr(at, end - at);
-    if (tokens_.empty() && upper(std::string(word)) == "COMMENT") break;
-    if (!is_utf8_text(word)) throw error(line_, "this line is not UTF-8 text", "Save the file as UTF-8.");
     at = skip_blanks(line, end);
+    // Elsewhere it may be a column's name, as it may be at the start of a macro's line.
+    const bool in_macro = macros_ != nullptr && macros_->is_defining() && !line.substr(at).starts_with("= ");
+    const bool starts = words.empty() ? !inside_statement() || in_macro : words.back().text == ";";
+    if (starts && upper(std::string(word)) == "COMMENT") break;
+    if (!is_utf8_text(word)) throw error(line_, "this line is not UTF-8 text", "Save the file as UTF-8.");
     continued = word == "&";
-    if (word == ";") {
-      end_statement();
-    } else if (!continued) {
-      tokens_.push_back({std::string(word), line_});
-    }
+    if (!continued) words.push_back({std::string(word), line_});
   }
-  if (!continued && !runs_to_semicolon()) end_statement();
-  return complete;
+  if (!continued) words.push_back({std::string(kEndOfLine), line_});
+  return words;
 }
 
 // A word may hold quoted pieces, as in shop."Order Line".
@@ -74,41 +99,52 @@ std::size_t Scanner::word_end(std::string_view line, std::size_t start) const {
   return at;
 }
 
-bool Scanner::runs_to_semicolon() const {
-  if (tokens_.empty()) return false;
-  const std::string keyword = upper(tokens_.front().text);
-  return keyword == "TABLE" || keyword == "MAP";
-}
-
 void Scanner::finish() const {
-  if (tokens_.empty()) return;
-  throw error(tokens_.front().line, fmt::format("this {} statement never ends", upper(tokens_.front().text)),
-              runs_to_semicolon() ? "End it with a semicolon." : "Remove the & from its last line.");
+  if (macros_ != nullptr) macros_->finish(file_);
+  if (tokens_.empty() || is_spoilt_) return;
+  throw error(
+      tokens_.front().line, fmt::format("this {} statement never ends", upper(tokens_.front().text)),
+      runs_to_semicolon(tokens_.front().text) ? "End it with a semicolon." : "Remove the & from its last line.");
 }
 
 Error Scanner::error(int line, std::string_view message, std::string hint) const {
   return Statement(file_, {{"", line}}).error(message, std::move(hint));
 }
 
-std::vector<Statement> scan_text(const std::string& file, std::string_view text) {
-  Scanner scanner(file);
-  std::vector<Statement> statements;
+void for_each_line(std::string_view text, const std::function<void(std::string_view)>& take) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-    for (Statement& statement : scanner.feed(line)) statements.push_back(std::move(statement));
+    take(line);
   }
-  scanner.finish();
-  return statements;
 }
 
-std::vector<Statement> scan_file(const Path& path) {
+std::string read_script(const Path& path) {
   if (File(path, File::Mode::read).size() > kMaxScriptBytes) {
     throw Error(kSyntax, fmt::format("\"{}\" is larger than {}", path.string(), format_bytes(kMaxScriptBytes)), "",
                 "Name tables with wildcards, or split the file.");
   }
-  return scan_text(path.string(), read_file(path));
+  std::string text = read_file(path);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw Error(kSyntax, fmt::format("\"{}\" is UTF-16, which Windows calls Unicode", path.string()), "",
+                "Save it as UTF-8.");
+  }
+  return text;
+}
+
+std::vector<Statement> scan_text(const std::string& file, std::string_view text) {
+  Scanner scanner(file);
+  std::vector<Statement> statements;
+  for_each_line(text,
+                [&](std::string_view line) { std::ranges::move(scanner.feed(line), std::back_inserter(statements)); });
+  scanner.finish();
+  return statements;
+}
+
+Path written_path(std::string written) {
+  std::ranges::replace(written, '\\', '/');
+  return written;
 }
 
 }  // namespace cairn

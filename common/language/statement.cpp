@@ -72,7 +72,7 @@ void Statement::finish() {
 }
 
 bool Statement::drop_suffix(char suffix) {
-  if (done() || !tokens_.back().text.ends_with(suffix)) return false;
+  if (done() || tokens_.size() == 1 || !tokens_.back().text.ends_with(suffix)) return false;
   tokens_.back().text.pop_back();
   if (tokens_.back().text.empty()) tokens_.pop_back();
   return true;
@@ -112,12 +112,18 @@ Error Statement::error(std::string_view message, std::string hint) const {
 
 // A stray word after PASSWORD is most likely the rest of a password that needed quotes.
 std::string Statement::shown_next() const {
-  const auto is_password = [](const Token& token) { return upper(token.text) == "PASSWORD"; };
+  const auto is_password = [](const Token& token) { return upper(token.text).ends_with("PASSWORD"); };
   const std::string& written = tokens_[next_].text;
   if (std::ranges::any_of(std::span(tokens_).first(next_), is_password) || written.find('@') != std::string::npos) {
     return "a word that is not shown, as it may hold a password";
   }
   return fmt::format("\"{}\"", written.substr(0, kLongestShown));
+}
+
+Error in_script(const std::string& place, const Error& error) {
+  if (place.empty() || error.code == kSyntax) return error;
+  return {error.code == kUsage ? kSyntax : error.code, fmt::format("{}: {}", place, error.what()), error.detail,
+          error.hint};
 }
 
 }  // namespace cairn

@@ -29,6 +29,7 @@ class Statement {
   std::string_view choose(std::initializer_list<std::string_view> keywords);
   void expect(std::string_view keyword) { choose({keyword}); }
   void finish();
+  void skip_rest() { next_ = tokens_.size(); }
   // Removes a final character, such as the "!" that may stand alone or touch the last word.
   bool drop_suffix(char suffix);
 
@@ -64,5 +65,8 @@ class Statement {
 bool is_near(std::string_view word, std::string_view keyword);
 // The candidate that is the fewest edits from `word`.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+
+// A command's failure, with the command's place unless it has one or was typed.
+Error in_script(const std::string& place, const Error& error);
 
 }  // namespace cairn

@@ -22,7 +22,16 @@ void Monitor::note(const std::string& text) {
 
 OperationCounts& Monitor::counts_for(const TableName& source, const TableName& target) {
   const std::lock_guard lock(mutex_);
-  return counts_[{source, target}];
+  return tables_.try_emplace({source, target}, TableCounts{source, target}).first->second.counts;
+}
+
+void Monitor::begin_period(Period period) {
+  const std::lock_guard lock(mutex_);
+  status_.periods_began.at(period) = now();
+  for (auto& [names, table] : tables_) {
+    table.before.resize(kPeriods);
+    table.before[period] = table.counts;
+  }
 }
 
 ProcessStatus Monitor::snapshot(bool with_tables) {
@@ -30,8 +39,8 @@ ProcessStatus Monitor::snapshot(bool with_tables) {
   ProcessStatus status = status_;
   status.updated = now();
   if (with_tables) {
-    for (const auto& [names, counts] : counts_) {
-      if (counts.total() > 0) status.tables.push_back({names.first, names.second, counts});
+    for (const auto& [names, table] : tables_) {
+      if (table.counts.total() > 0) status.tables.push_back(table);
     }
   }
   return status;

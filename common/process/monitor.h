@@ -23,12 +23,13 @@ class Monitor {
   void note(const std::string& text);
   // The counts stay at this address. Change them inside update() only.
   OperationCounts& counts_for(const TableName& source, const TableName& target);
+  void begin_period(Period period);
   ProcessStatus snapshot(bool with_tables = false);
 
  private:
   std::mutex mutex_;
   ProcessStatus status_;
-  std::map<std::pair<TableName, TableName>, OperationCounts> counts_;
+  std::map<std::pair<TableName, TableName>, TableCounts> tables_;
 };
 
 // Operations that will be added to a monitor's counts if their transaction turns out to be durable.

@@ -7,6 +7,7 @@
 
 #include "common/command_line.h"
 #include "common/error_catalogue.h"
+#include "common/events.h"
 #include "common/process/control.h"
 #include "common/text.h"
 #include "common/wakeup.h"
@@ -60,18 +61,18 @@ int Process::run(void (*body)(Process&)) {
               .last = earlier.last,
               .checkpointed = earlier.checkpointed,
               .notes = earlier.notes};
+    status.periods_began.assign(kPeriods, status.started);
   });
   save(monitor_.snapshot());
   log::info("{} started as process {} (Cairn {})", group_.title(), ::getpid(), CAIRN_VERSION);
+  record_event(deployment_, log::Level::info, group_.title() + " started");
 
   try {
+    configure();
     const ControlServer control(deployment_.process_file(group_.name, "socket"),
                                 {.answer = [&](const std::string& request) { return answer(request); },
                                  .stop = [&] { stop_.request_stop(); },
                                  .tick = [&] { tick(); }});
-    parameters_ = read_parameters(deployment_, group_);
-    log::info("parameters from {}, trail {} in {}, database {}", deployment_.parameter_file(group_.name).string(),
-              group_.trail, deployment_.trail_folder().string(), endpoint().address);
     body(*this);
   } catch (const std::exception&) {
     abend(current_error());
@@ -87,7 +88,30 @@ int Process::run(void (*body)(Process&)) {
   return cause_ ? 1 : 0;
 }
 
+// Before any other thread runs, since it changes the environment.
+void Process::configure() {
+  parameters_ = read_parameters(deployment_, group_);
+  for (const std::string& notice : parameters_.notices) log::notice("{}", notice);
+  for (const auto& [name, value] : parameters_.environment) {
+    if (value) {
+      ::setenv(name.c_str(), value->c_str(), 1);
+      ::tzset();
+      continue;
+    }
+    const auto names = [&name = name](const char* word) { return upper(name).find(word) != std::string::npos; };
+    const bool secret = std::ranges::any_of(std::array{"PASS", "PWD", "SECRET", "TOKEN", "KEY", "URL"}, names);
+    const char* found = std::getenv(name.c_str());
+    log::info("{} is {}", name, found == nullptr ? "not set" : secret ? "set" : enclose(found, '"'));
+  }
+  log::info("parameters from {}, trail {} in {}, database {}", deployment_.parameter_file(group_.name).string(),
+            group_.trail, deployment_.trail_folder().string(), endpoint().address);
+}
+
 void Process::report_end(const ProcessStatus& status) const {
+  record_event(deployment_, status.problem ? log::Level::error : log::Level::info,
+               fmt::format("{} {}{}", group_.title(), state_name(status.state),
+                           status.problem ? ": " + status.problem->message : ""),
+               status.problem.value_or(Problem{}).code);
   if (status.problem) log::write(log::Level::error, status.problem->error().render());
   log::info("{} {} after {}{}", group_.title(), state_name(status.state), counted(status.rows, "row"),
             status.last.time == Timestamp{}
@@ -161,6 +185,14 @@ void Process::on_request(std::function<std::string(const std::string&)> answer) 
 
 std::string Process::answer(const std::string& request) {
   if (request == "status" || request == "stats") return encode_status(monitor_.snapshot(request == "stats"));
+  if (request == "reset") monitor_.begin_period(kLatest);
+  if (request == "report") {
+    for (const auto& [source, target, counts, before] : monitor_.snapshot(true).tables) {
+      log::info("{}: {} inserts, {} updates, {} deletes", source.text(), counts.inserts, counts.updates,
+                counts.deletes);
+    }
+  }
+  if (request == "reset" || request == "report") return "done";
   const std::lock_guard lock(chore_mutex_);
   return answer_ ? answer_(request) : "busy";
 }
@@ -175,12 +207,30 @@ void Process::tick() {
     if (recent_rows_.size() > kRateSeconds) recent_rows_.pop_front();
   });
   const ProcessStatus status = monitor_.snapshot();
+  // As long as "2027-01-02" and "2027-01-02 07".
+  for (const auto& [period, letters] : {std::pair{kDaily, 10}, {kHourly, 13}}) {
+    if (!format_local(status.periods_began[period]).starts_with(format_local(status.updated).substr(0, letters)))
+      monitor_.begin_period(period);
+  }
+  count_in_report(status);
   if (status.last.transaction != saved_.last.transaction || status.load ||
       seconds_between(saved_.updated, status.updated) > kIdleSaveSeconds) {
     saved_ = status;
     save(status);
   }
   run_chore();
+}
+
+void Process::count_in_report(const ProcessStatus& status) {
+  const auto& every = parameters_.report_count;
+  const double seconds = seconds_between(counted_.first, status.updated);
+  const std::uint64_t rows = status.rows - counted_.second;
+  if (!every || seconds < every->seconds || rows < every->rows) return;
+  const double rate = static_cast<double>(status.rows) / seconds_between(status.started, status.updated);
+  log::info(
+      "{} records processed{}", status.rows,
+      every->with_rate ? fmt::format(" (rate {:.0f}, delta {:.0f})", rate, static_cast<double>(rows) / seconds) : "");
+  counted_ = {status.updated, status.rows};
 }
 
 void Process::run_chore() {

@@ -46,7 +46,9 @@ class Process {
 
   int run(void (*body)(Process&));
   std::string answer(const std::string& request);
+  void configure();
   void tick();
+  void count_in_report(const ProcessStatus& status);
   void keep_house(const std::function<void()>& task);
   void save(const ProcessStatus& status);
   void report_end(const ProcessStatus& status) const;
@@ -68,6 +70,7 @@ class Process {
 
   std::deque<std::pair<Timestamp, std::uint64_t>> recent_rows_;
   ProcessStatus saved_;
+  std::pair<Timestamp, std::uint64_t> counted_{now(), 0};  // when REPORTCOUNT last spoke, and the rows by then
 };
 
 }  // namespace cairn

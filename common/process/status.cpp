@@ -9,12 +9,12 @@ BOOST_DESCRIBE_ENUM(ProcessState, stopped, running, abended)
 BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint))
 BOOST_DESCRIBE_STRUCT(LoadProgress, (), (rows, bytes, total_bytes, bytes_per_second, indexing))
 BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates))
-BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts))
+BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts, before))
 BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
 BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
                       (state, pid, started, updated, connected, problem, last, durable_transaction, checkpointed,
                        captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables,
-                       index_builds, notes, load, load_problem))
+                       periods_began, index_builds, notes, load, load_problem))
 
 std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
 
@@ -23,6 +23,18 @@ void OperationCounts::add(const OperationCounts& other) {
   updates += other.updates;
   deletes += other.deletes;
   truncates += other.truncates;
+}
+
+OperationCounts TableCounts::since(std::size_t period) const {
+  const OperationCounts base = period < before.size() ? before[period] : OperationCounts{};
+  return {counts.inserts - base.inserts, counts.updates - base.updates, counts.deletes - base.deletes,
+          counts.truncates - base.truncates};
+}
+
+void TableCounts::add(const TableCounts& other) {
+  counts.add(other.counts);
+  before.resize(std::max(before.size(), other.before.size()));
+  for (std::size_t period = 0; period < other.before.size(); ++period) before[period].add(other.before[period]);
 }
 
 std::string encode_status(const ProcessStatus& status) { return boost::json::serialize(to_json(status)); }

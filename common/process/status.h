@@ -41,10 +41,17 @@ struct OperationCounts {
   std::uint64_t total() const { return inserts + updates + deletes + truncates; }
 };
 
+// Each begins when the process starts. All but the first begin anew: at midnight, on the hour, and when asked to.
+enum Period : std::size_t { kTotal, kDaily, kHourly, kLatest, kPeriods };
+
 struct TableCounts {
   TableName source;
   TableName target;  // for an Extract, the same
   OperationCounts counts;
+  std::vector<OperationCounts> before;  // per period, those that it had when that began
+
+  OperationCounts since(std::size_t period) const;
+  void add(const TableCounts& other);
 };
 
 struct LoadProgress {
@@ -75,6 +82,7 @@ struct ProcessStatus {
   double rows_per_second = 0;
   std::uint64_t fallbacks = 0;      // Replicat: batches replayed in source order
   std::vector<TableCounts> tables;  // only on request
+  std::vector<Timestamp> periods_began;
 
   std::uint64_t index_builds = 0;       // Replicat: those that are under way or waiting
   std::vector<std::string> notes;       // Replicat: the latest about schema changes that it did not carry as they were

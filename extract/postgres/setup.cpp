@@ -166,7 +166,7 @@ class PostgresSetup : public SourceSetup {
       throw Error(
           kServerBusy,
           fmt::format("transactions that were open on the source did not end within {} s", kSlotPatienceSeconds),
-          open_transactions(connection_), "Capture can begin only after them. End them, and try again.");
+          open_transactions(), "Capture can begin only after them. End them, and try again.");
     }
   }
 
@@ -251,6 +251,8 @@ class PostgresSetup : public SourceSetup {
   std::optional<Error> failover_risk(const std::optional<std::string>& slot) override {
     return extract::failover_risk(endpoint_, connection_, slot);
   }
+
+  std::string open_transactions() override { return postgres::open_transactions(connection_); }
 
   // The sender reads only flushed WAL. Committing a message flushes all before it, asynchronous commits included.
   Csn current_csn() override {

@@ -1,3 +1,4 @@
+#include "common/language/foreign.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
 #include "support.h"
@@ -5,7 +6,7 @@
 namespace cairn::test {
 namespace {
 
-Parameters parse(const std::string& text) { return parse_parameters("rp.prm", scan_text("rp.prm", text)); }
+Parameters parse(const std::string& text) { return parse_parameters("rp.prm", text); }
 
 std::string problem_in(const std::string& text) {
   return error_of([&] { parse(text); });
@@ -45,6 +46,60 @@ TEST_CASE("a bad parameter is named with its file, line and the nearest valid wo
   CHECK_THAT(problem_in(kHead + "APPLY_PARALLELISM 0"), Contains("from 1 to 64"));
   CHECK_THAT(problem_in(kHead), Contains("MAP is missing"));
   CHECK_THAT(problem_in(std::string("\xFF\xFER\0E\0", 6)), Contains("UTF-8"));
+}
+
+TEST_CASE("all of a file's mistakes are listed at once, in the order of their lines") {
+  const std::string problems = problem_in(
+      "REPLICAT rp\nMAPP a.b\nMAP a.\"b,\n TARGET a.b;\nGROUPTRANSOPS many\nHANDLECOLLISIONS\nMAP a.c, TARGET a.c;");
+  CHECK_THAT(problems, Catch::Matches(R"([^]*has 4 mistakes:\n  rp.prm:2[^]*rp.prm:3[^]*rp.prm:5[^]*rp.prm:6[^]*)"));
+  CHECK_THAT(problem_in("REPLICAT rp\nGROUPTRANSOPS 0"),
+             Contains("3 mistakes") && Contains("USERIDALIAS is missing") && Contains("MAP is missing"));
+  std::string many = kHead;
+  for (int i = 0; i < 500; ++i) many += "NONSENSE\n";
+  CHECK_THAT(problem_in(many), Contains("at least 100 mistakes") && !Contains("rp.prm:103"));
+}
+
+TEST_CASE("each of GoldenGate's other parameters gets a notice or a refusal, with its line and reason") {
+  for (const ForeignWords& row : foreign_table()) {
+    const bool is_option = row.within.ends_with("OPTIONS");
+    if (!row.within.empty() && !is_option && row.within != "TABLE") continue;
+    std::istringstream words{std::string(row.words)};
+    for (std::string word; words >> word;) {
+      if (word.ends_with('=')) word.replace(word.size() - 1, 1, " value");
+      const std::string line =
+          row.within == "TABLE" ? "MAP c.d, TARGET c.d, " + word + " (x);" : fmt::format("{} {}", row.within, word);
+      const std::string text = fmt::format("{}{}\nMAP a.b, TARGET a.b;", kHead, line);
+      CAPTURE(line);
+      const bool refused = row.verdict == ForeignWords::Verdict::refused;
+      CHECK_THAT(refused ? problem_in(text) : parse(text).notices.at(0),
+                 Contains("rp.prm:3") && Contains(refused ? "is refused" : "has no effect") &&
+                     Contains(std::string(row.reason)));
+    }
+  }
+  CHECK_THAT(problem_in(kHead + "DBOPTIONS INTEGRATEDPARAMS (parallelism 4), MADEUP\nMAP a.b, TARGET a.b;"),
+             Contains("does not know this option of DBOPTIONS"));
+  CHECK_THAT(problem_in("REPLICAT rp\nUSERID ogg, PASSWORD hush\nMAP a.b, TARGET a.b;"),
+             Contains("USERIDALIAS") && !Contains("hush"));
+}
+
+TEST_CASE("one container is passed over, and a second refused") {
+  const Parameters parameters = parse(kHead + "SOURCECATALOG pdb1\nMAP PDB1.hr.*, TARGET other.hr.*;");
+  CHECK(parameters.statements.at(0).source.matches(TableName{"hr", "staff"}));
+  CHECK(parameters.statements.at(0).target->resolve({"hr", "staff"}) == TableName{"hr", "staff"});
+  CHECK(parameters.notices.size() == 1);
+  CHECK_THAT(problem_in(kHead + "MAP pdb1.hr.*, TARGET hr.*;\nMAP pdb2.hr.*, TARGET hr.*;"),
+             Contains("rp.prm:4") && Contains("second container"));
+}
+
+TEST_CASE("the other names for parallelism, and the ways to write a variable") {
+  const auto with = [](const std::string& lines) { return parse(kHead + lines + "\nMAP a.b, TARGET a.b;"); };
+  CHECK(with("MIN_APPLY_PARALLELISM 2\nMAX_APPLY_PARALLELISM 9").workers == 9);
+  for (const char* setting : {"SETENV (TZ = \"a b\")", "setenv(TZ=\"a b\")", "SETENV (TZ ='a b')"}) {
+    CHECK(with(setting).environment.at(0) == std::pair<std::string, std::optional<std::string>>{"TZ", "a b"});
+  }
+  CHECK(with("SETENV (NLS_LANG = \"AMERICAN_AMERICA.AL32UTF8\")").environment.empty());
+  CHECK_THAT(error_of([&] { with("SETENV (PGPASSWORD = \"hush\")"); }),
+             Contains("PGPASSWORD is refused") && !Contains("hush"));
 }
 
 TEST_CASE("wildcards match whole names, by character") {

@@ -1,48 +1,10 @@
 // Pipelines built in the admin shell.
 #include <regex>
 
-#include "support.h"
+#include "scripted.h"
 #include "tools/admin/groups.h"
 
 namespace cairn::test {
-namespace {
-
-struct Scripted : Pair {
-  Scripted() {
-    on_both(R"(
-        do $$ begin create role cairn superuser login password 'secret'; exception when duplicate_object then null; end $$;
-        create schema shop;
-        create table shop.item (id int primary key, name text);
-        create table shop.note (code int, body text))");
-    home.write_parameters("exshop", "EXTRACT exshop\nUSERIDALIAS src\nEXTTRAIL ea\nTABLE shop.*;\n");
-  }
-  ~Scripted() { home.attempt({"shell", "-c", "STOP *", "-c", "DELETE * !"}); }
-
-  void start_extract(const std::string& trail_options = "") const {
-    home.shell(fmt::format(R"(
-        ALTER CREDENTIALSTORE ADD USER cairn@127.0.0.1:{}/{} PASSWORD secret ALIAS src
-        DBLOGIN USERIDALIAS src DOMAIN OracleGoldenGate
-        ADD SCHEMATRANDATA shop ALLCOLS
-        REGISTER EXTRACT exshop DATABASE
-        ADD EXTRACT exshop, INTEGRATED TRANLOG, BEGIN NOW
-        ADD EXTTRAIL ea, EXTRACT exshop{}
-        START EXTRACT exshop
-        ALTER CREDENTIALSTORE ADD USER cairn@127.0.0.1:{}/{} PASSWORD secret ALIAS tgt
-        DBLOGIN USERIDALIAS tgt
-        ADD CHECKPOINTTABLE ops.checkpoints)",
-                           source.port(), source.name(), trail_options, target.port(), target.name()));
-  }
-
-  void add_replicat(const std::string& name, const std::string& maps) const {
-    home.write_parameters(name, fmt::format("REPLICAT {}\nUSERIDALIAS tgt\n{}\n", name, maps));
-    home.shell(fmt::format("ADD REPLICAT {}, PARALLEL, EXTTRAIL ea, CHECKPOINTTABLE ops.checkpoints", name));
-  }
-
-  std::string current_csn() const { return source.sql("select pg_current_wal_lsn()"); }
-  void wait_for(const std::string& replicat) const { home.cairn({"wait", replicat, "--timeout", "60"}); }
-};
-
-}  // namespace
 
 TEST_CASE_METHOD(Scripted, "a GoldenGate script builds, shows and takes down a pipeline") {
   start_extract();
@@ -182,7 +144,31 @@ TEST_CASE("a script stops at its first bad command, with file, line and the near
   CHECK_THAT(failure("REGISTER EXTRACT e DATABASE"), Contains("setup.obey:3") && Contains("DBLOGIN"));
   CHECK_THAT(failure("ALTER CREDENTIALSTORE ADD USER u@h/d PASSWORD half,secret ALIAS a"), !Contains("secret"));
   CHECK_THAT(failure("OBEY " + script.string()), Contains("nest more than 16"));
+  CHECK_THAT(failure("ADD RMTTRAIL ./dirdat/rt, EXTRACT e"),
+             Contains("setup.obey:3") && Contains("RMTTRAIL is refused"));
+  CHECK_THAT(failure("ADD EXTRACT p, EXTTRAILSOURCE ./dirdat/ea"), Contains("A pump is not needed"));
+  CHECK_THAT(failure("DBLOGIN USERID ogg, PASSWORD secret"), Contains("USERIDALIAS") && !Contains("secret"));
   CHECK_THAT(home.shell("HELP add replicat"), Contains("CHECKPOINTTABLE") && !Contains("TRANLOG"));
+  CHECK_THAT(home.shell("HELP batchsql"), Contains("BATCHSQL has no effect"));
+}
+
+TEST_CASE("a script that is told to go on runs all of its commands, and still exits 1") {
+  const sandbox::Home home;
+  replace_file(home.deployment().home() / "inner.oby", "START nothing\nstart mgr\n");
+  const auto outcome = home.attempt({"shell", "--keep-going"}, "STRAT e\nOBEY .\\inner.oby\nINFO ALL\n");
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Contains("stdin:1") && Contains("inner.oby:1"));
+  CHECK_THAT(outcome.out, Contains("no Manager") && Contains("Program"));
+}
+
+TEST_CASE("checkprm gives notices, and names a file that Windows saved as Unicode") {
+  const sandbox::Home home;
+  home.write_parameters("rp", "REPLICAT rp\nUSERIDALIAS t\nASSUMETARGETDEFS\nMAP a.*, TARGET a.*;");
+  const Path file = home.deployment().parameter_file("rp");
+  CHECK_THAT(home.cairn({"checkprm", file}),
+             Contains("rp.prm:3") && Contains("ASSUMETARGETDEFS has no effect") && Contains("is a valid"));
+  replace_file(file, std::string("\xFF\xFER\0E\0", 6));
+  CHECK_THAT(home.attempt({"checkprm", file}).err, Contains("is UTF-16") && Contains("Save it as UTF-8"));
 }
 
 }  // namespace cairn::test

@@ -96,7 +96,7 @@ void second_replicat(Stage& stage) {
   const sandbox::Home copy = stage.home.sibling();
   copy_folders(stage, copy, {"dirchk", "dircrd", "dirprm"});
   create_directory_symlink(stage.home.deployment().trail_folder(), copy.deployment().trail_folder());
-  const bool other_login = stage.coin() && stage.phase() != Phase::load;
+  const bool other_login = stage.coin() && stage.phase() != Phase::load && !stage.target_is_fenced();
   copy.shell(
       fmt::format("ALTER CREDENTIALSTORE REPLACE USER '{}' ALIAS flow_target", stage.target.address(other_login)));
   const auto frozen = !other_login && stage.coin() ? suspend(stage, replicat) : std::vector<int>();

@@ -217,6 +217,7 @@ void Stage::create_bank() {
   source.create_database(true);
   target.create_database(false);
   bank.forget_acknowledged();
+  target_is_fenced_ = false;
   rounds_on_bank_ = 0;
 }
 

@@ -24,6 +24,9 @@ class Stage {
   Phase finish();
 
   Phase phase() const { return phase_; }
+  // After a rollback, only Cairn's own login can write there.
+  bool target_is_fenced() const { return target_is_fenced_; }
+
   unsigned below(unsigned end) { return random() % end; }
   bool coin() { return below(2) == 0; }
   void linger(std::chrono::milliseconds most);

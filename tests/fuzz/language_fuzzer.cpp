@@ -20,9 +20,19 @@ void run_script(const std::string& text, const Path& folder) {
     unless_refused([&] {
       Statement looked_at = statement;
       const std::string_view name = shell::take_command(looked_at, shell.deployment()).name;
-      if (!contains(kReachOut, name.substr(0, name.find(' ')))) shell.run({statement});
+      const bool gives_file = name.starts_with("ADD") && upper(text).find("PARAMS") != std::string::npos;
+      if (!gives_file && !contains(kReachOut, name.substr(0, name.find(' ')))) shell.run({statement});
     });
   }
+}
+
+// Without paths, it can include only itself.
+void read_parameters(std::string text, const Path& folder) {
+  std::ranges::replace_if(text, [](char c) { return c == '/' || c == '\\'; }, '_');
+  const Path prm = folder / "included/dirprm";
+  create_directories(prm);
+  replace_file(prm / "self", text);
+  parse_parameters(prm / "file", text);
 }
 
 // What a flow's parameter files say of a table must name that table again.
@@ -42,6 +52,9 @@ std::vector<std::string> seeds() {
       "ALTER CREDENTIALSTORE ADD USER u@h:1/d PASSWORD 'p' ALIAS a\nINFO CREDENTIALSTORE\n"
       "ADD EXTRACT ex, TRANLOG, BEGIN NOW\nADD EXTTRAIL t, EXTRACT ex, MEGABYTES 5\nADD REPLICAT rp, EXTTRAIL t\n"
       "START REPLICAT rp, AFTERCSN 0/1A\nINFO ALL\nINFO r*, DETAIL\nSTATS rp\nLAG *\nDELETE REPLICAT rp!",
+      "MACROCHAR $\nMACRO $m PARAMS ($a, $b)\nBEGIN\nMAP $a.t, TARGET x.$b;\nEND;\nMACRO $n BEGIN $m(s, (u)) "
+      "END;\nREPLICAT r\n$n()\n$m(a,\nb)\nINCLUDE self",
+      "EXTRACT e\nSETENV (TZ = \"UTC\")\nTRANLOGOPTIONS INTEGRATEDPARAMS (a, (b)) ASMUSER u\nTABLE pdb.s.t;",
       "shop.\"Order *\"",
       "2027-01-02 03:04:05+01",
       "1/A0"};
@@ -55,7 +68,7 @@ std::vector<std::string> seeds() {
 
 void try_input(std::string_view input, const Path& folder) {
   const std::string text(input);
-  unless_refused([&] { parse_parameters("file", scan_text("file", text)); });
+  unless_refused([&] { read_parameters(text, folder); });
   unless_refused([&] { run_script(text, folder); });
   unless_refused([&] { print_and_parse(text); });
   unless_refused([&] { parse_csn(text); });

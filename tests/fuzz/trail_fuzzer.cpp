@@ -1,7 +1,10 @@
 // The first byte says what to do. The rest is a whole segment, or records that get frames with the right checksums.
+#include "common/language/scanner.h"
 #include "common/postgres/types.h"
 #include "fuzz.h"
 #include "tools/logdump/dump.h"
+#include "tools/logdump/session.h"
+#include "trail/cut.h"
 #include "trail/reader.h"
 #include "trail/writer.h"
 
@@ -88,6 +91,14 @@ void try_input(std::string_view input, const Path& folder) {
     while (reader.next() != nullptr) {
     }
   });
+  unless_refused([&] {
+    logdump::Session session{folder};
+    for (Statement& command :
+         scan_text("", "OPEN t000000000; DETAIL DATA; N 3; SFH; SFET; SFH; COUNT; POS EOF; POS REV; N 99")) {
+      unless_refused([&] { session.run(command); });
+    }
+  });
+  if ((choice & kAlone) != 0) unless_refused([&] { trail::cut_at_damage(trail); });
   // As after a crash, when nothing says how much is whole.
   replace_file(trail.mark_path(), "");
   unless_refused([&] { const trail::Writer writer(trail, {}); });

@@ -1,25 +1,46 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/error_catalogue.h"
+#include "common/language/foreign.h"
 #include "common/language/parameters.h"
 #include "common/text.h"
 #include "support.h"
+#include "tools/logdump/session.h"
 #include "tools/shell/commands.h"
 
 namespace cairn::test {
 
-TEST_CASE("the reference page has a row for every command and parameter, as HELP describes it") {
-  const std::string page = read_file(CAIRN_SOURCE_DIR "/docs/shell.md");
+namespace {
+
+std::string missing_rows(const std::string& name, const auto& table) {
+  const std::string page = read_file(CAIRN_SOURCE_DIR "/docs/" + name);
   std::string missing;
-  const auto look_for = [&](const auto& entry) {
+  for (const auto& entry : table) {
     const std::string syntax = fmt::format("{}{}{}", entry.name, entry.arguments.empty() ? "" : " ", entry.arguments);
     const std::string row = fmt::format("| `{}` | {} |\n", boost::replace_all_copy(syntax, "|", "\\|"), entry.summary);
     if (page.find(row) == std::string::npos) missing += row;
-  };
-  for (const auto& command : shell::command_table()) look_for(command);
-  for (const auto& parameter : parameter_table()) look_for(parameter);
-  if (!missing.empty()) fmt::print("docs/shell.md lacks these rows:\n{}", missing);
-  CHECK(missing.empty());
+  }
+  if (!missing.empty()) fmt::print("docs/{} lacks these rows:\n{}", name, missing);
+  return missing;
+}
+
+}  // namespace
+
+TEST_CASE("the reference pages have a row for every command and parameter, as HELP describes it") {
+  CHECK(missing_rows("shell.md", shell::command_table()).empty());
+  CHECK(missing_rows("shell.md", parameter_table()).empty());
+  CHECK(missing_rows("logdump.md", logdump::session_commands()).empty());
+}
+
+TEST_CASE("the page for GoldenGate's users has every word that is refused or has no effect") {
+  const std::string page = read_file(CAIRN_SOURCE_DIR "/docs/goldengate.md");
+  for (const ForeignWords& row : foreign_table()) {
+    std::istringstream words(boost::replace_all_copy(std::string(row.words), "=", ""));
+    for (std::string word; words >> word;) {
+      CAPTURE(word);
+      CHECK((page.find(word + '`') != std::string::npos));
+    }
+  }
 }
 
 TEST_CASE("the page of error codes is what \"cairn errors\" prints") {

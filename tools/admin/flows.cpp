@@ -1,6 +1,5 @@
 #include "tools/admin/flows.h"
 
-#include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/cutover_record.h"
@@ -32,9 +31,7 @@ std::string replicat_parameters(const FlowRequest& request) {
   return text + "MAP *.*, TARGET *.*;\n";
 }
 
-Parameters parsed(const std::string& name, const std::string& text) {
-  return parse_parameters(name + ".prm", scan_text(name + ".prm", text));
-}
+Parameters parsed(const std::string& name, const std::string& text) { return parse_parameters(name + ".prm", text); }
 
 bool exists_already(const Deployment& deployment, const FlowRequest& request) {
   const FlowNames names(request.name);

@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/process/control.h"
 #include "common/text.h"
@@ -32,7 +31,7 @@ bool edited_since_start(const Deployment& deployment, const Flow& flow) {
 std::string widened(const Path& file, const std::vector<extract::SourceTable>& all,
                     const std::vector<NamePattern>& patterns) {
   std::string text = read_file(file);
-  const auto selection = [&] { return parse_parameters(file, scan_text(file, text)).tables; };
+  const auto selection = [&] { return parse_parameters(file, text).tables; };
   for (const NamePattern& pattern : patterns) {
     const auto matching = matching_tables(all, pattern);
     boost::replace_all(text, fmt::format("\nTABLEEXCLUDE {}\n", pattern.text()), "\n");
@@ -84,7 +83,7 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   const auto source = open_source(request.ends.source);
   const Path file = deployment.parameter_file(flow.extract.name);
   const std::string parameters = widened(file, source->tables(), tables);
-  request.ends.capture = parse_parameters(file, scan_text(file, parameters));
+  request.ends.capture = parse_parameters(file, parameters);
   request.captured = own_tables(deployment, flow.extract.name, *source);
   Survey found = survey(request);
   found.findings.throw_obstacles("the reload");

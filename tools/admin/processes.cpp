@@ -25,6 +25,7 @@ constexpr auto kStopPatience = 60s;
 void prepare(const Deployment& deployment, const Group& group) {
   group.require_whole();
   const Parameters parameters = read_parameters(deployment, group);
+  for (const std::string& notice : parameters.notices) log::notice("{}", notice);
   CredentialStore(deployment).find(*parameters.login);
   if (group.kind == GroupKind::replicat) return;
   const Registration registration = load_registration(deployment, group.name);
@@ -78,11 +79,12 @@ std::vector<Group> start_switching_groups(const Deployment& deployment, const st
   return started;
 }
 
-std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups) {
+std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups, int signal) {
   std::vector<Group> stopping;
   for (const Group& group : groups) {
-    if (const auto pid = running_pid(deployment, group.name); pid && *pid > 0) ::kill(*pid, SIGTERM);
-    if (running_pid(deployment, group.name)) stopping.push_back(group);
+    const auto pid = running_pid(deployment, group.name);
+    if (pid) stopping.push_back(group);
+    if (pid > 0) ::kill(*pid, signal);
   }
   const auto deadline = SteadyClock::now() + kStopPatience;
   for (const Group& group : stopping) {

@@ -1,6 +1,8 @@
 // Starting and stopping the groups' processes.
 #pragma once
 
+#include <csignal>
+
 #include <vector>
 
 #include "common/deployment/group.h"
@@ -17,7 +19,7 @@ std::vector<Group> start_groups(const Deployment& deployment, const std::vector<
 // The same for a cutover, which alone knows when a direction may run while it switches.
 std::vector<Group> start_switching_groups(const Deployment& deployment, const std::vector<Group>& groups);
 // Returns the groups that were running.
-std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups);
+std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups, int signal = SIGTERM);
 // Runs them as children until one ends or a signal arrives. Returns whether all ended cleanly.
 bool run_in_foreground(const Deployment& deployment, const std::vector<Group>& groups);
 

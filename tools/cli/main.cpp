@@ -14,6 +14,7 @@
 #include "tools/admin/wait.h"
 #include "tools/cli/options.h"
 #include "tools/cli/status.h"
+#include "tools/shell/commands.h"
 #include "tools/shell/prompt.h"
 
 namespace cairn::cli {
@@ -52,16 +53,38 @@ int stop(const Deployment& deployment, const Options& options) {
 }
 
 int shell(const Deployment& deployment, const Options& options) {
-  shell::Shell shell(deployment);
+  shell::Shell shell(deployment, options.keep_going);
   for (const std::string& command : options.commands) shell.run(scan_text("", command));
-  if (!options.file.empty()) shell.run(scan_file(options.file));
-  if (options.commands.empty() && options.file.empty()) shell::read_commands(shell);
-  return 0;
+  if (!options.file.empty()) shell.obey(options.file);
+  const auto complete = [&](const std::vector<std::string>& words) {
+    auto candidates = shell::next_keywords(words);
+    if (!words.empty()) std::ranges::copy(deployment.defined_names("group"), std::back_inserter(candidates));
+    return candidates;
+  };
+  const auto run = [&](Statement& statement) {
+    shell.run({statement});
+    return !shell.exited();
+  };
+  if (options.commands.empty() && options.file.empty()) {
+    shell::read_commands({fmt::format("Cairn {}, deployment {}.", CAIRN_VERSION, deployment.home().string()), "cairn> ",
+                          deployment.history_file(), complete, run});
+  }
+  return shell.has_failed() ? 1 : 0;
 }
 
 int check_parameters(const Deployment&, const Options& options) {
-  const Parameters parameters = parse_parameters(options.file, scan_file(options.file));
-  fmt::print("{} is a valid parameter file for {} {}.\n", options.file, kind_title(parameters.kind), parameters.group);
+  const std::string text = read_script(options.file);
+  std::vector<std::string> notices;
+  std::string owner = "the deployment";
+  if (Path(options.file).filename() == "GLOBALS") {
+    notices = read_globals(options.file).notices;
+  } else {
+    const Parameters parameters = parse_parameters(options.file, text);
+    notices = parameters.notices;
+    owner = fmt::format("{} {}", kind_title(parameters.kind), parameters.group);
+  }
+  for (const std::string& notice : notices) fmt::print("NOTICE: {}\n", notice);
+  fmt::print("{} is a valid parameter file for {}.\n", options.file, owner);
   return 0;
 }
 
@@ -200,6 +223,7 @@ int main(int argc, char** argv) {
 
   CLI::App* scripting = command("shell", "Open the admin shell, or run its commands", shell);
   scripting->add_option("-c,--command", options.commands, "Run this command (repeatable)")->allow_extra_args(false);
+  scripting->add_flag("-k,--keep-going", options.keep_going, "Go on after a failed command, and exit 1 at the end");
   scripting->add_option("file", options.file, "Run this script");
   command("checkprm", "Check a parameter file without any database", check_parameters)
       ->add_option("file", options.file, "The parameter file")

@@ -35,6 +35,7 @@ struct Options {
   bool repair = false;
   bool counts = false;
   bool all = false;
+  bool keep_going = false;
 
   Effort effort() const { return {workers.value_or(Effort{}.workers), rate}; }
 };

@@ -129,7 +129,10 @@ class Selection {
 class Dump {
  public:
   explicit Dump(const Request& request)
-      : request_(request), cursor_(request), selection_(request), printer_(request.json, request.whole_values) {}
+      : request_(request),
+        cursor_(request),
+        selection_(request),
+        printer_(request.json, request.whole_values ? SIZE_MAX : kShownValueBytes) {}
 
   void run() {
     if (request_.mode == Mode::header) {

@@ -16,8 +16,6 @@ namespace json = boost::json;
 using trail::Record;
 using trail::RecordKind;
 
-constexpr std::size_t kShownValueBytes = 120;
-
 void print(const json::object& object) { fmt::print("{}\n", json::serialize(object)); }
 
 std::string_view record_name(const Record& record) {
@@ -211,7 +209,27 @@ void Printer::header(const Path& file, const trail::SegmentHeader& header) const
 void Printer::record(const Record& record, trail::Location location) const {
   if (json_) return print(record_json(record, location));
   fmt::print("{:>4}:{:<9} {:<8} {}\n", location.segment, location.offset, upper(std::string(record_name(record))),
-             record_text(record, whole_values_ ? SIZE_MAX : kShownValueBytes));
+             record_text(record, value_bytes_));
+}
+
+void Printer::record_header(const Record& record) const {
+  if (record.kind != RecordKind::change) return;
+  // A reader that has jumped into a transaction has not seen its time.
+  fmt::print("{:15}transaction {}{}; before-image {} bytes, row {} bytes\n", "", record.commit.transaction,
+             record.commit.time == Timestamp{} ? "" : ", committed " + format_utc(record.commit.time),
+             record.change.before.size(), record.change.after.size());
+}
+
+void Printer::columns(const Record& record) const {
+  for (const auto& [label, row] : {std::pair{"before", record.change.before}, {"after", record.change.after}}) {
+    if (record.kind != RecordKind::change || row.empty()) continue;
+    ByteReader values(row);
+    for (std::size_t place = 0; const Column& column : record.table->columns) {
+      const Value value = take_value(values);
+      fmt::print("{:15}{:<6} column {:>3} {} {}, length {}: {}\n", "", label, place++, display_name(column.name),
+                 column.type.name, value.bytes.size(), display_value(column, value, value_bytes_));
+    }
+  }
 }
 
 void Printer::counts(const std::map<TableName, OperationCounts>& tables, std::uint64_t transactions) const {

@@ -8,20 +8,26 @@
 
 namespace cairn::logdump {
 
+inline constexpr std::size_t kShownValueBytes = 120;
+
 class Printer {
  public:
-  Printer(bool json, bool whole_values) : json_(json), whole_values_(whole_values) {}
+  // JSON has whole values, and text has them cut.
+  Printer(bool json, std::size_t value_bytes) : json_(json), value_bytes_(value_bytes) {}
 
   void header(const Path& file, const trail::SegmentHeader& header) const;
   // A truncate comes as one change per table.
   void record(const trail::Record& record, trail::Location location) const;
+  // Further lines of text about a change.
+  void record_header(const trail::Record& record) const;
+  void columns(const trail::Record& record) const;
   void counts(const std::map<TableName, OperationCounts>& tables, std::uint64_t transactions) const;
   void verified(std::size_t segments, const std::map<TableName, OperationCounts>& tables,
                 std::uint64_t transactions) const;
 
  private:
   bool json_;
-  bool whole_values_;
+  std::size_t value_bytes_;
 };
 
 }  // namespace cairn::logdump

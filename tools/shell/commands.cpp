@@ -5,7 +5,9 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 
+#include "common/language/foreign.h"
 #include "common/language/parameters.h"
+#include "common/language/scanner.h"
 #include "common/text.h"
 
 namespace cairn::shell {
@@ -14,9 +16,11 @@ namespace {
 Handler help;
 
 void obey(Shell& shell, Statement& statement) {
-  const std::string script = statement.text("the file's name");
+  const Path script = written_path(statement.text("the file's name"));
   statement.finish();
-  shell.obey(script);
+  // GoldenGate's shell runs in its deployment.
+  shell.obey(exists(script) || !exists(shell.deployment().home() / script) ? script
+                                                                           : shell.deployment().home() / script);
 }
 
 void leave(Shell& shell, Statement& statement) {
@@ -27,27 +31,37 @@ void leave(Shell& shell, Statement& statement) {
 constexpr std::string_view kGroups = "[EXTRACT | REPLICAT | ER] name";
 
 constexpr Command kCommands[] = {
-    {"ADD CHECKPOINTTABLE", "schema.table", "Creates a checkpoint table in the DBLOGIN database.",
-     add_checkpoint_table},
+    {"ADD CHECKPOINTTABLE", "[schema.table]",
+     "Creates a checkpoint table in the DBLOGIN database, by default that of GLOBALS.", add_checkpoint_table},
     {"ADD CREDENTIALSTORE", "", "Creates the deployment's folders. Any command that needs them does so too.",
      create_folders, true},
-    {"ADD EXTRACT", "name, [INTEGRATED] TRANLOG [, BEGIN NOW]",
-     "Creates an Extract. It begins where it was registered, or with BEGIN NOW at this command if that is later.",
-     add_extract, true},
+    {"ADD EXTRACT", "name, [INTEGRATED] TRANLOG [, BEGIN NOW | LSN lsn] [, PARAMS file] [, DESC text]",
+     "Creates an Extract. It begins where it was registered, or at the position given if that is later.", add_extract,
+     true},
     {"ADD EXTTRAIL", "trail, EXTRACT name [, MEGABYTES n]",
      "Creates the trail that an Extract writes, in segments of n megabytes (default 64).", add_trail, true},
-    {"ADD REPLICAT", "name, [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table]",
-     "Creates a Replicat, which is always parallel. The default checkpoint table is cairn.checkpoint.", add_replicat,
-     true},
+    {"ADD REPLICAT",
+     "name, [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN time | EXTSEQNO n [, "
+     "EXTRBA n]] [, PARAMS file] [, DESC text]",
+     "Creates a Replicat, which is always parallel. The default checkpoint table is that of GLOBALS, else "
+     "cairn.checkpoint.",
+     add_replicat, true},
     {"ADD SCHEMATRANDATA", "schema [ALLCOLS]", "ADD TRANDATA for every table that the schema has now.",
      add_schema_trandata, true},
     {"ADD TRANDATA", "schema.table [ALLCOLS]",
      "Makes the source log the tables' keys, or all columns, and adds them to the Extracts whose TABLE matches.",
      add_table_trandata, true},
+    {"ALTER",
+     "{EXTRACT name, BEGIN NOW | LSN lsn | ETROLLOVER} | {REPLICAT name, BEGIN {NOW | time} | EXTSEQNO n [, EXTRBA n]}",
+     "Moves stopped groups: an Extract forwards, a Replicat either way in what its trail has. ETROLLOVER begins a new "
+     "segment.",
+     alter_groups, true},
     {"ALTER CREDENTIALSTORE",
      "{ADD | REPLACE} USER user@host:port/database [PASSWORD text] ALIAS alias [DOMAIN domain] | DELETE USER alias",
      "Stores, replaces or deletes a login. USER also takes a URL, or a connection string in quotes.",
      alter_credential_store, true},
+    {"ALTER EXTTRAIL", "trail, EXTRACT name, MEGABYTES n", "Sets the size of segments, from the Extract's next start.",
+     alter_trail, true},
     {"CREATE SUBDIRS", "", "The same as ADD CREDENTIALSTORE.", create_folders, true},
     {"DBLOGIN", "[SOURCEDB name] USERIDALIAS alias [DOMAIN domain]",
      "Tries a login, and makes it the one that later commands use.", database_login},
@@ -60,26 +74,42 @@ constexpr Command kCommands[] = {
     {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for every table in the schema.", delete_schema_trandata, true},
     {"DELETE TRANDATA", "schema.table", "Restores the tables' replica identity, once no Extract captures them.",
      delete_table_trandata, true},
-    {"EDIT PARAMS", "name", "Opens a group's parameter file in $EDITOR.", edit_parameters},
+    {"EDIT PARAMS", "name", "Opens a group's parameter file, or GLOBALS, in $EDITOR.", edit_parameters},
     {"EXIT", "", "Leaves the shell. Groups keep running.", leave},
     {"HELP", "[command | parameter]", "Lists the commands and parameters, or explains some.", help},
-    {"INFO", "[EXTRACT | REPLICAT | ER] name [, DETAIL]", "Shows groups' state, lag, position and last error.",
-     info_groups},
+    {"INFO", "[EXTRACT | REPLICAT | ER] name [, DETAIL | SHOWCH]",
+     "Shows groups' state, lag, position and last error. Both options add their files and checkpoints.", info_groups},
     {"INFO ALL", "", "Lists every group with its state and lag.", info_all},
     {"INFO CREDENTIALSTORE", "", "Lists the stored logins, without passwords.", info_credential_store},
+    {"INFO EXTTRAIL", "[trail | *]", "Shows trails with their Extract, end and size.", info_trails},
     {"INFO SCHEMATRANDATA", "schema", "INFO TRANDATA for every table in the schema.", info_schema_trandata},
     {"INFO TRANDATA", "schema.table", "Shows which old values the source logs.", info_table_trandata},
+    {"KILL", kGroups, "Ends groups at once, as kill -9 does. They lose nothing.", kill_groups},
     {"LAG", kGroups, "Shows how far groups are behind.", show_lag},
-    {"OBEY", "file", "Runs a script, and stops at its first failed command.", obey},
+    {"OBEY", "file", "Runs a script, which is also looked for in the deployment.", obey},
     {"QUIT", "", "The same as EXIT.", leave},
     {"REGISTER EXTRACT", "name [DATABASE]",
      "Creates the Extract's publication and slot. The source keeps its log from then on.", register_extract, true},
-    {"START", "[EXTRACT | REPLICAT | ER] name [, AFTERCSN csn | ATCSN csn]",
-     "Starts groups. A Replicat can be told to begin after, or at, a commit.", start_groups, true},
-    {"STATS", "[EXTRACT | REPLICAT | ER] name [, TOTAL] [, TABLE schema.table]",
-     "Counts operations per table since the group started.", show_statistics},
+    {"SEND",
+     "[EXTRACT | REPLICAT | ER] name, {STATUS | GETLAG | LOGEND | REPORT | STOP | FORCESTOP | ROLLOVER | SHOWTRANS}",
+     "Asks running groups. REPORT writes their counts to the report, and SHOWTRANS lists the source's oldest open "
+     "transactions.",
+     send_request, true},
+    {"START", "[EXTRACT | REPLICAT | ER] name [, AFTERCSN csn | ATCSN csn | SKIPTRANSACTION]",
+     "Starts groups. A Replicat can begin after or at a commit, or skip its next transaction, which is then kept in "
+     "dirrpt.",
+     start_groups, true},
+    {"START MGR", "", "Says that there is no Manager, and succeeds. So do STOP, INFO and STATUS of MGR or MANAGER.",
+     without_manager},
+    {"STATS",
+     "[EXTRACT | REPLICAT | ER] name [, TOTAL] [, DAILY] [, HOURLY] [, LATEST] [, {TABLE | TOTALSONLY} schema.table] "
+     "[, REPORTRATE {HR | MIN | SEC}] [, RESET]",
+     "Counts operations per table: since the group started, since midnight, in this hour, and since the last RESET.",
+     show_statistics},
+    {"STATUS", kGroups, "Shows each group's state on one line.", show_status},
     {"STOP", "[EXTRACT | REPLICAT | ER] name [!]", "Stops groups, and waits for them.", stop_groups, true},
     {"UNREGISTER EXTRACT", "name [DATABASE]", "Drops the Extract's slot and publication.", unregister_extract, true},
+    {"VIEW GGSEVT", "", "Prints ggserr.log, which has each start, stop, abend and move of a group.", view_events},
     {"VIEW PARAMS", "name", "Prints a group's parameter file.", view_parameters},
     {"VIEW REPORT", "name", "Prints a group's report.", view_report},
 };
@@ -127,6 +157,11 @@ void help(Shell&, Statement& statement) {
   explain("\nParameters, for the files in dirprm/", parameter_table());
   if (topic.empty()) fmt::print("\nHELP followed by a command or parameter explains it.\n");
   if (found) return;
+  for (const ForeignWords& row : foreign_table()) {
+    if (fmt::format(" {} ", row.words).find(' ' + topic) == std::string::npos) continue;
+    return fmt::print("  {}{}. {}\n", topic,
+                      row.verdict == ForeignWords::Verdict::refused ? "is refused" : "has no effect", row.reason);
+  }
   at_topic.choose(name_words(at_topic.choose(topics, "a command or parameter")), "a command");
 }
 
@@ -135,7 +170,15 @@ void help(Shell&, Statement& statement) {
 std::span<const Command> command_table() { return kCommands; }
 
 const Command& take_command(Statement& statement, const Deployment& deployment) {
+  refuse_foreign(statement, "SHELL");
   const std::string_view first = statement.choose(name_words(), "a command");
+  if (contains(std::array{"START", "STOP", "INFO", "STATUS"}, first) &&
+      contains(std::array{"MGR", "MGR!", "MANAGER", "MANAGER!"}, statement.peek())) {
+    return *find_command("START MGR");
+  }
+  if ((first == "EDIT" || first == "VIEW") && statement.accept("PARAM"))
+    return *find_command(fmt::format("{} PARAMS", first));
+  refuse_foreign(statement, "SHELL");
   const auto seconds = name_words(first);
   if (const Command* alone = find_command(first); alone != nullptr && !contains(seconds, statement.peek())) {
     // A word that is no group's name, and nearly a keyword, was meant as that keyword.

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/admin/positions.h"
 #include "tools/shell/shell.h"
 
 namespace cairn::shell {
@@ -29,12 +30,25 @@ std::vector<std::string> next_keywords(std::span<const std::string> words);
 
 // In define.cpp.
 Handler add_checkpoint_table, add_extract, add_replicat, add_schema_trandata, add_table_trandata, add_trail,
-    alter_credential_store, create_folders, database_login, delete_checkpoint_table, delete_groups,
-    delete_schema_trandata, delete_table_trandata, delete_trail, edit_parameters, register_extract, start_groups,
-    stop_groups, unregister_extract;
+    alter_credential_store, alter_trail, create_folders, database_login, delete_checkpoint_table, delete_groups,
+    delete_schema_trandata, delete_table_trandata, delete_trail, edit_parameters, register_extract, unregister_extract;
+// Takes a group's name, or GLOBALS.
+Path take_parameter_file(const Shell& shell, Statement& statement);
+
+// In control.cpp.
+Handler alter_groups, kill_groups, send_request, start_groups, stop_groups, without_manager;
+// Nothing unless BEGIN or EXTSEQNO comes next.
+std::optional<admin::TrailPosition> take_trail_position(Statement& statement);
+// After an Extract's BEGIN.
+void expect_now(Statement& statement);
 
 // In info.cpp.
-Handler info_all, info_credential_store, info_groups, info_schema_trandata, info_table_trandata, show_lag,
-    show_statistics, view_parameters, view_report;
+Handler info_all, info_credential_store, info_groups, info_schema_trandata, info_table_trandata, info_trails, show_lag,
+    show_status, view_events, view_parameters, view_report;
+// Those of SEND that change nothing.
+void answer_request(const Deployment& deployment, const Group& group, std::string_view request);
+
+// In statistics.cpp.
+Handler show_statistics;
 
 }  // namespace cairn::shell

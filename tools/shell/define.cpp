@@ -1,8 +1,10 @@
-// The commands that create, start, stop and delete things.
+// The commands that create and delete things.
 #include <unistd.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/language/foreign.h"
+#include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/process/spawn.h"
 #include "common/text.h"
@@ -47,8 +49,63 @@ void delete_trandata(Shell& shell, Statement& statement, const NamePattern& patt
 std::string take_registered_name(Statement& statement) {
   std::string name = take_name(statement);
   if (!statement.done()) statement.expect("DATABASE");
+  if (const auto notice = take_foreign_option(statement, "REGISTER")) log::notice("{}", *notice);
   statement.finish();
   return name;
+}
+
+// What ADD EXTRACT and ADD REPLICAT share.
+struct GroupOptions {
+  Path parameter_file;
+  std::string description;
+
+  void take(const Shell& shell, Statement& statement, std::string_view option) {
+    if (option == "DESC") description = statement.text("the description");
+    if (option != "PARAMS") return;
+    parameter_file = (shell.deployment().home() / written_path(statement.text("the file's name"))).lexically_normal();
+  }
+
+  // A link, so that every command finds the file where it looks.
+  void link_parameters(const Deployment& deployment, const std::string& name) const {
+    const Path usual = deployment.parameter_file(name);
+    if (parameter_file.empty() || weakly_canonical(usual) == weakly_canonical(parameter_file)) return;
+    if (exists(symlink_status(usual))) {
+      throw Error(kAlreadyExists, fmt::format("{} exists already", usual.string()), "",
+                  "Delete it, or leave PARAMS out.");
+    }
+    create_symlink(parameter_file, usual);
+  }
+
+  Group describe(const Deployment& deployment, const std::string& name) const {
+    Group group = load_group(deployment, name);
+    group.description = description;
+    save_group(deployment, group);
+    return group;
+  }
+};
+
+struct TrailOptions {
+  explicit TrailOptions(Statement& statement) : trail(statement.parsed("the trail's name", parse_trail_name)) {
+    while (!statement.done()) {
+      refuse_foreign(statement, "ADD EXTTRAIL");
+      if (statement.choose({"EXTRACT", "MEGABYTES"}) == "EXTRACT") {
+        extract = take_name(statement);
+      } else {
+        megabytes = statement.number("MEGABYTES", 1, 100'000);
+      }
+    }
+    if (extract.empty()) statement.expect("EXTRACT");
+  }
+
+  std::string trail;
+  std::string extract;
+  std::optional<std::uint32_t> megabytes;
+};
+
+std::optional<TableName> default_checkpoint_table(const Shell& shell) {
+  const Globals globals = read_globals(shell.deployment().globals_file());
+  for (const std::string& notice : globals.notices) log::notice("{}", notice);
+  return globals.checkpoint_table;
 }
 
 }  // namespace
@@ -90,13 +147,15 @@ void alter_credential_store(Shell& shell, Statement& statement) {
 }
 
 void database_login(Shell& shell, Statement& statement) {
+  shell.set_login(std::nullopt);  // after a failure, later commands must not reach the database before
+  refuse_foreign(statement, "DBLOGIN");
   if (statement.choose({"USERIDALIAS", "SOURCEDB"}) == "SOURCEDB") {
     statement.word("the database");
+    refuse_foreign(statement, "DBLOGIN");
     statement.expect("USERIDALIAS");
   }
   const Alias alias = parse_alias(statement);
   statement.finish();
-  shell.set_login(std::nullopt);  // after a failure, later commands must not reach the database before
   admin::open_source(shell.deployment(), alias);
   shell.set_login(alias);
   fmt::print("Successfully logged into database.\n");
@@ -134,30 +193,46 @@ void unregister_extract(Shell& shell, Statement& statement) {
 
 void add_extract(Shell& shell, Statement& statement) {
   const std::string name = take_name(statement);
+  GroupOptions options;
   bool begin_now = false;
+  std::optional<Csn> csn;
   do {
-    if (statement.choose({"TRANLOG", "INTEGRATED", "BEGIN"}) != "BEGIN") continue;
-    statement.expect("NOW");
-    begin_now = true;
+    refuse_foreign(statement, "ADD EXTRACT");
+    const auto option = statement.choose({"TRANLOG", "INTEGRATED", "BEGIN", "LSN", "PARAMS", "DESC"});
+    options.take(shell, statement, option);
+    if (option == "LSN") csn = statement.parsed("the LSN", parse_csn);
+    if (option == "BEGIN") expect_now(statement);
+    begin_now |= option == "BEGIN";
   } while (!statement.done());
+  options.link_parameters(shell.deployment(), name);
   admin::add_extract(shell.deployment(), name, begin_now);
+  try {
+    const Group group = options.describe(shell.deployment(), name);
+    if (csn) admin::reposition_extract(shell.deployment(), group, csn);
+  } catch (const Error&) {
+    erase_group(shell.deployment(), name);
+    throw;
+  }
   fmt::print("EXTRACT added.\n");
 }
 
 void add_trail(Shell& shell, Statement& statement) {
-  const std::string trail = statement.parsed("the trail's name", parse_trail_name);
-  std::string extract;
-  std::optional<std::uint32_t> megabytes;
-  while (!statement.done()) {
-    if (statement.choose({"EXTRACT", "MEGABYTES"}) == "EXTRACT") {
-      extract = take_name(statement);
-    } else {
-      megabytes = statement.number("MEGABYTES", 1, 100'000);
-    }
-  }
-  if (extract.empty()) statement.expect("EXTRACT");
-  admin::add_trail(shell.deployment(), trail, extract, megabytes);
+  const TrailOptions options(statement);
+  admin::add_trail(shell.deployment(), options.trail, options.extract, options.megabytes);
   fmt::print("EXTTRAIL added.\n");
+}
+
+void alter_trail(Shell& shell, Statement& statement) {
+  const TrailOptions options(statement);
+  if (!options.megabytes) statement.expect("MEGABYTES");
+  Group extract = load_group(shell.deployment(), options.extract);
+  if (extract.kind != GroupKind::extract || extract.trail != options.trail) {
+    throw Error(kWrongState, fmt::format("{} does not write trail {}", extract.title(), options.trail), "",
+                "INFO EXTTRAIL shows which does.");
+  }
+  extract.segment_megabytes = *options.megabytes;
+  save_group(shell.deployment(), extract);
+  fmt::print("EXTTRAIL altered.\n");
 }
 
 void delete_trail(Shell& shell, Statement& statement) {
@@ -168,7 +243,8 @@ void delete_trail(Shell& shell, Statement& statement) {
 }
 
 void add_checkpoint_table(Shell& shell, Statement& statement) {
-  const TableName table = statement.parsed("the table", parse_table_name);
+  const TableName table = statement.done() ? default_checkpoint_table(shell).value_or(Group{}.checkpoint_table)
+                                           : statement.parsed("the table", parse_table_name);
   statement.finish();
   login_target(shell)->create_checkpoint_table(table);
   fmt::print("Successfully created checkpoint table {}.\n", table.text());
@@ -183,47 +259,31 @@ void delete_checkpoint_table(Shell& shell, Statement& statement) {
 }
 
 void add_replicat(Shell& shell, Statement& statement) {
+  const Deployment& deployment = shell.deployment();
   const std::string name = take_name(statement);
+  GroupOptions options;
   std::string trail;
   std::optional<TableName> checkpoint_table;
+  std::optional<admin::TrailPosition> position;
   while (!statement.done()) {
-    const auto option = statement.choose({"EXTTRAIL", "CHECKPOINTTABLE", "PARALLEL", "INTEGRATED"});
+    refuse_foreign(statement, "ADD REPLICAT");
+    if (const auto given = take_trail_position(statement)) {
+      position = given;
+      continue;
+    }
+    const auto option = statement.choose(
+        {"EXTTRAIL", "CHECKPOINTTABLE", "PARALLEL", "INTEGRATED", "PARAMS", "DESC", "BEGIN", "EXTSEQNO"});
+    options.take(shell, statement, option);
     if (option == "EXTTRAIL") trail = statement.parsed("the trail's name", parse_trail_name);
     if (option == "CHECKPOINTTABLE") checkpoint_table = statement.parsed("the table", parse_table_name);
   }
   if (trail.empty()) statement.expect("EXTTRAIL");
-  admin::add_replicat(shell.deployment(), name, trail, checkpoint_table);
+  const Csn after = position ? admin::last_before(admin::trail_named(deployment, trail), *position).csn : Csn{};
+  options.link_parameters(deployment, name);
+  admin::add_replicat(deployment, name, trail, checkpoint_table ? checkpoint_table : default_checkpoint_table(shell));
+  const Group group = options.describe(deployment, name);
+  if (after != Csn{}) admin::set_after_csn(deployment, group, after);
   fmt::print("REPLICAT added.\n");
-}
-
-void start_groups(Shell& shell, Statement& statement) {
-  auto groups = shell.take_groups(statement);
-  if (!statement.done()) {
-    const bool at = statement.choose({"AFTERCSN", "ATCSN"}) == "ATCSN";
-    const auto csn = static_cast<std::uint64_t>(statement.parsed("the CSN", parse_csn));
-    statement.finish();
-    if (groups.size() != 1 || groups.front().kind != GroupKind::replicat) {
-      throw statement.error("AFTERCSN and ATCSN are for one Replicat",
-                            "Name it, as in: START REPLICAT name, AFTERCSN csn");
-    }
-    admin::set_after_csn(shell.deployment(), groups.front(), Csn{at && csn > 0 ? csn - 1 : csn});
-  }
-  const auto started = admin::start_groups(shell.deployment(), groups);
-  for (const Group& group : groups) {
-    const bool fresh = std::ranges::count(started, group.name, &Group::name) > 0;
-    fmt::print("{} {} {}.\n", kind_keyword(group.kind), upper(group.name), fresh ? "started" : "is already running");
-  }
-}
-
-void stop_groups(Shell& shell, Statement& statement) {
-  take_force(statement);
-  const auto groups = shell.take_groups(statement);
-  statement.finish();
-  const auto stopped = admin::stop_groups(shell.deployment(), groups);
-  for (const Group& group : groups) {
-    const bool fresh = std::ranges::count(stopped, group.name, &Group::name) > 0;
-    fmt::print("{} {} {}.\n", kind_keyword(group.kind), upper(group.name), fresh ? "stopped" : "is already stopped");
-  }
 }
 
 void delete_groups(Shell& shell, Statement& statement) {
@@ -237,8 +297,13 @@ void delete_groups(Shell& shell, Statement& statement) {
   }
 }
 
+Path take_parameter_file(const Shell& shell, Statement& statement) {
+  const bool globals = statement.accept("GLOBALS") || statement.accept("./GLOBALS") || statement.accept(".\\GLOBALS");
+  return globals ? shell.deployment().globals_file() : shell.deployment().parameter_file(take_name(statement));
+}
+
 void edit_parameters(Shell& shell, Statement& statement) {
-  const Path path = shell.deployment().parameter_file(take_name(statement));
+  const Path path = take_parameter_file(shell, statement);
   statement.finish();
   if (::isatty(STDIN_FILENO) == 0) {
     throw Error(kWrongState, "EDIT PARAMS needs a terminal", "",

@@ -3,10 +3,12 @@
 
 #include <cmath>
 
+#include "common/process/control.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/health.h"
 #include "tools/shell/commands.h"
+#include "trail/retention.h"
 
 namespace cairn::shell {
 namespace {
@@ -34,6 +36,7 @@ void print_group(const Deployment& deployment, const GroupHealth& health, bool d
       status.started == Timestamp{} ? "Initialized" : "Last Started " + format_local(status.started).substr(0, 16),
       state_word(status));
   line("Checkpoint Lag", fmt::format("{} (updated {} ago)", clock_span(health.lag_seconds), since_checkpoint(status)));
+  if (!group.description.empty()) line("Description", group.description);
   if (status.pid != 0) line("Process ID", std::to_string(status.pid));
   if (!group.trail.empty()) {
     line(group.kind == GroupKind::extract ? "Trail Checkpoint" : "Log Read Checkpoint",
@@ -46,26 +49,32 @@ void print_group(const Deployment& deployment, const GroupHealth& health, bool d
   if (detail) {
     if (const auto registration = find_registration(deployment, group.name))
       line("Replication Slot", registration->slot);
-    if (group.kind == GroupKind::replicat) line("Checkpoint Table", group.checkpoint_table.text());
+    if (group.kind == GroupKind::replicat) {
+      const auto reader = trail::find_reader(admin::trail_named(deployment, group.trail), group.name);
+      line("Checkpoint Table", group.checkpoint_table.text());
+      line("Recovery Checkpoint", fmt::format("Transaction {}", reader.value_or(trail::ReaderPosition{}).transaction));
+    } else {
+      line("Read Checkpoint", "CSN " + format_csn(status.captured_through));
+    }
     line("Parameter File", deployment.parameter_file(group.name));
     line("Report File", deployment.report_file(group.name));
   }
+  for (const std::string& note : status.notes) line("Note", note);
   if (status.problem) fmt::print("{}\n", status.problem->error().render());
   fmt::print("\n");
 }
 
-void print_counts(const GroupHealth& health, const TableCounts& table) {
-  const bool extract = health.group.kind == GroupKind::extract;
-  fmt::print("{} from {} to {}:\n", extract ? "Extracting" : "Replicating", table.source.text(), table.target.text());
-  fmt::print("*** Total statistics since {} ***\n", format_local(health.status.started));
-  const auto line = [](std::string_view label, std::uint64_t count) {
-    fmt::print("        Total {:<26}{:>20}.00\n", label, with_commas(count));
-  };
-  line("inserts", table.counts.inserts);
-  line("updates", table.counts.updates);
-  line("deletes", table.counts.deletes);
-  if (table.counts.truncates > 0) line("truncates", table.counts.truncates);
-  line("operations", table.counts.total());
+bool is_at_end(const GroupHealth& health) { return health.status.connected && health.lag_seconds == 0; }
+
+void print_lag(const GroupHealth& health) {
+  const Group& group = health.group;
+  fmt::print("Sending GETLAG request to {} {} ...\nLast record lag {} seconds.\n", kind_keyword(group.kind),
+             upper(group.name), std::llround(health.lag_seconds));
+  if (health.status.state != ProcessState::running) {
+    fmt::print("{} {} is not currently running.\n", kind_keyword(group.kind), upper(group.name));
+  } else if (is_at_end(health)) {
+    fmt::print("At EOF, no more records to process\n");
+  }
 }
 
 void print_trandata(Shell& shell, Statement& statement, const NamePattern& pattern) {
@@ -104,7 +113,7 @@ void info_all(Shell& shell, Statement& statement) {
 void info_groups(Shell& shell, Statement& statement) {
   const auto groups = shell.take_groups(statement);
   const bool detail = !statement.done();
-  if (detail) statement.expect("DETAIL");
+  while (!statement.done()) statement.choose({"DETAIL", "SHOWCH"});
   statement.finish();
   for (const Group& group : groups)
     print_group(shell.deployment(), admin::group_health(shell.deployment(), group), detail);
@@ -126,43 +135,72 @@ void info_schema_trandata(Shell& shell, Statement& statement) {
   print_trandata(shell, statement, statement.parsed("the schema", NamePattern::parse_schema));
 }
 
+void info_trails(Shell& shell, Statement& statement) {
+  const std::string wanted =
+      statement.done() || statement.accept("*") ? "" : statement.parsed("the trail's name", parse_trail_name);
+  statement.finish();
+  auto groups = load_groups(shell.deployment());
+  std::erase_if(groups, [&](const Group& group) {
+    return group.kind != GroupKind::extract || group.trail.empty() || (!wanted.empty() && group.trail != wanted);
+  });
+  if (groups.empty() && !wanted.empty())
+    throw Error(kNotFound, "no Extract writes trail " + wanted, "", "INFO EXTTRAIL * lists the trails.");
+  for (const Group& group : groups) {
+    const trail::Trail trail = admin::trail_named(shell.deployment(), group.trail);
+    const trail::Location end = trail.mark().end;
+    fmt::print(
+        "       Extract Trail: {}\n             Extract: {}\n               Seqno: {}\n                 RBA: {}\n      "
+        "     File Size: {}M\n\n",
+        (trail.folder() / trail.name()).string(), upper(group.name), end.segment, end.offset, group.segment_megabytes);
+  }
+}
+
 void show_lag(Shell& shell, Statement& statement) {
   const auto groups = shell.take_groups(statement);
   statement.finish();
+  for (const Group& group : groups) print_lag(admin::group_health(shell.deployment(), group));
+}
+
+void show_status(Shell& shell, Statement& statement) {
+  const auto groups = shell.take_groups(statement);
+  statement.finish();
   for (const Group& group : groups) {
-    const GroupHealth health = admin::group_health(shell.deployment(), group);
-    fmt::print("Sending GETLAG request to {} {} ...\nLast record lag {} seconds.\n", kind_keyword(group.kind),
-               upper(group.name), std::llround(health.lag_seconds));
-    if (health.status.state != ProcessState::running) {
-      fmt::print("{} {} is not currently running.\n", kind_keyword(group.kind), upper(group.name));
-    } else if (health.status.connected && health.lag_seconds == 0) {
-      fmt::print("At EOF, no more records to process\n");
-    }
+    fmt::print("{} {}: {}\n", kind_keyword(group.kind), upper(group.name),
+               state_word(read_status(shell.deployment(), group.name)));
   }
 }
 
-void show_statistics(Shell& shell, Statement& statement) {
-  const auto groups = shell.take_groups(statement);
-  std::optional<NamePattern> only;
-  while (!statement.done()) {
-    if (statement.choose({"TOTAL", "TABLE"}) == "TABLE") only = statement.parsed("the table", NamePattern::parse);
+void answer_request(const Deployment& deployment, const Group& group, std::string_view request) {
+  const GroupHealth health = admin::group_health(deployment, group);
+  const ProcessStatus& status = health.status;
+  if (request == "GETLAG") return print_lag(health);
+  if (request == "LOGEND") return fmt::print("{}.\n", is_at_end(health) ? "YES" : "NO");
+  if (request == "REPORT") {
+    ask_process(deployment.process_file(group.name, "socket"), "report");
+    return fmt::print("Request processed.\n");
   }
-  for (const Group& group : groups) {
-    const GroupHealth health = admin::group_health(shell.deployment(), group, true);
-    fmt::print("Sending STATS request to {} {} ...\nStart of Statistics at {}.\n", kind_keyword(group.kind),
-               upper(group.name), format_local(now()));
-    if (group.kind == GroupKind::extract) fmt::print("Output to {}:\n", group.trail);
-    for (const TableCounts& table : health.status.tables) {
-      if (!only || only->matches(table.source)) print_counts(health, table);
-    }
-    fmt::print("End of Statistics.\n");
+  if (request == "SHOWTRANS") {
+    if (group.kind != GroupKind::extract) throw Error(kWrongState, "SHOWTRANS is for an Extract");
+    const std::string open =
+        admin::open_source(deployment, load_registration(deployment, group.name).login)->open_transactions();
+    return fmt::print("{}\n", open.empty() ? "No transactions found." : open);
   }
+  fmt::print("  Current status: {}\n  Sequence #: {}\n  RBA: {}\n  CSN: {}\n",
+             status.problem      ? "Waiting: " + status.problem->message
+             : is_at_end(health) ? "At EOF"
+                                 : "Processing data",
+             status.segment, status.offset, format_csn(status.last.csn));
+}
+
+void view_events(Shell& shell, Statement& statement) {
+  statement.finish();
+  print_file(shell.deployment().event_file(), "there is no event yet, since no group has run");
 }
 
 void view_parameters(Shell& shell, Statement& statement) {
-  const std::string name = statement.parsed("the group's name", parse_group_name);
+  const Path file = take_parameter_file(shell, statement);
   statement.finish();
-  print_file(shell.deployment().parameter_file(name), name + " has no parameter file");
+  print_file(file, fmt::format("{} has no parameter file", file.stem().string()));
 }
 
 void view_report(Shell& shell, Statement& statement) {

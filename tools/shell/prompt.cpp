@@ -10,10 +10,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "common/language/scanner.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "tools/shell/commands.h"
 
 namespace cairn::shell {
 namespace {
@@ -21,15 +19,14 @@ namespace {
 constexpr int kHistoryLines = 1000;
 
 // libedit's callbacks take no context.
-const Deployment* completed_deployment = nullptr;
+const Conversation* completed = nullptr;
 
 char* next_completion(const char* typed, int index) {
   static std::vector<std::string> candidates;
   if (index == 0) {
     std::istringstream before(std::string(rl_line_buffer, rl_point - std::strlen(typed)));
     const std::vector<std::string> words{std::istream_iterator<std::string>(before), {}};
-    candidates = next_keywords(words);
-    if (!words.empty()) std::ranges::copy(completed_deployment->defined_names("group"), std::back_inserter(candidates));
+    candidates = completed->complete(words);
     std::erase_if(candidates, [&](const std::string& word) { return !upper(word).starts_with(upper(typed)); });
   }
   return index < std::ssize(candidates) ? ::strdup(candidates[index].c_str()) : nullptr;
@@ -54,24 +51,29 @@ bool may_hold_password(const std::string& line) {
   return contains(line, '@') || upper(line).find("PASS") != std::string::npos;
 }
 
-void converse(Shell& shell) {
+// Returns whether to go on.
+bool run_line(const Conversation& conversation, Scanner& scanner, std::string_view line) {
+  auto statements = scanner.feed(line);
+  return std::ranges::all_of(statements, std::ref(conversation.run));
+}
+
+void converse(const Conversation& conversation) {
   std::setlocale(LC_CTYPE, "");
-  completed_deployment = &shell.deployment();
+  completed = &conversation;
   rl_attempted_completion_function = [](const char* typed, int, int) {
     rl_attempted_completion_over = 1;
     return rl_completion_matches(typed, next_completion);
   };
-  const std::string history = shell.deployment().history_file();
+  const std::string history = conversation.history;
   using_history();
   stifle_history(kHistoryLines);
   read_history(history.c_str());
-  fmt::print("Cairn {}, deployment {}. Type HELP for the commands.\n", CAIRN_VERSION,
-             shell.deployment().home().string());
+  fmt::print("{} Type HELP for the commands.\n", conversation.greeting);
 
   Scanner scanner("");
   bool secret = false;
-  while (!shell.exited()) {
-    const Line typed = read_line(scanner.inside_statement() ? "  ...> " : "cairn> ");
+  while (true) {
+    const Line typed = read_line(scanner.inside_statement() ? "  ...> " : conversation.prompt.c_str());
     if (!typed) {
       fmt::print("\n");
       if (line_cancelled == 0) return;
@@ -84,7 +86,7 @@ void converse(Shell& shell) {
       write_history(history.c_str());
     }
     try {
-      shell.run(scanner.feed(typed.get()));
+      if (!run_line(conversation, scanner, typed.get())) return;
     } catch (const std::exception&) {
       log::write(log::Level::error, current_error().render());
       scanner = Scanner("");
@@ -94,10 +96,12 @@ void converse(Shell& shell) {
 
 }  // namespace
 
-void read_commands(Shell& shell) {
-  if (::isatty(STDIN_FILENO) != 0) return converse(shell);
+void read_commands(const Conversation& conversation) {
+  if (::isatty(STDIN_FILENO) != 0) return converse(conversation);
   Scanner scanner("stdin");
-  for (std::string line; !shell.exited() && std::getline(std::cin, line);) shell.run(scanner.feed(line));
+  for (std::string line; std::getline(std::cin, line);) {
+    if (!run_line(conversation, scanner, line)) return;
+  }
   scanner.finish();
 }
 

@@ -1,11 +1,21 @@
-// Commands from standard input.
+// Reads commands: from a terminal with editing, history and completion, and otherwise as a script.
 #pragma once
 
-#include "tools/shell/shell.h"
+#include "common/language/scanner.h"
 
 namespace cairn::shell {
 
-// On a terminal, with line editing, completion and history, going on after errors. Otherwise as a script.
-void read_commands(Shell& shell);
+struct Conversation {
+  std::string greeting;
+  std::string prompt;
+  Path history;
+  // The words that can follow these.
+  std::function<std::vector<std::string>(const std::vector<std::string>&)> complete;
+  // Returns false to end it.
+  std::function<bool(Statement&)> run;
+};
+
+// On a terminal an error is shown, and the next command read.
+void read_commands(const Conversation& conversation);
 
 }  // namespace cairn::shell

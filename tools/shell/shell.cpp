@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "common/language/scanner.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "tools/shell/commands.h"
 
@@ -18,19 +19,26 @@ constexpr int kMostOpenScripts = 16;
 
 void Shell::run(std::vector<Statement> statements) {
   for (Statement& statement : statements) {
-    if (exited_) return;
-    const Command& command = take_command(statement, deployment_);
-    const std::string place = statement.place();
     try {
-      const auto lock = command.changes_deployment ? std::optional(deployment_.lock()) : std::nullopt;
-      command.run(*this, statement);
-      std::fflush(stdout);
-    } catch (const std::exception&) {
-      const Error error = current_error();
-      if (place.empty() || error.code == kSyntax) throw;
-      throw Error(error.code == kUsage ? kSyntax : error.code, fmt::format("{}: {}", place, error.what()), error.detail,
-                  error.hint);
+      if (!exited_) run_one(statement);
+    } catch (const Error& error) {
+      if (!keeps_going_) throw;
+      has_failed_ = true;
+      log::write(log::Level::error, error.render());
     }
+  }
+}
+
+void Shell::run_one(Statement& statement) {
+  const Command& command = take_command(statement, deployment_);
+  const std::string place = statement.place();
+  try {
+    const auto lock = command.changes_deployment ? std::optional(deployment_.lock()) : std::nullopt;
+    command.run(*this, statement);
+    std::fflush(stdout);
+  } catch (const std::exception&) {
+    std::fflush(stdout);
+    throw in_script(place, current_error());
   }
 }
 
@@ -40,7 +48,7 @@ void Shell::obey(const Path& script) {
                 "", "Check for a file that obeys itself.");
   }
   const std::unique_ptr<int, void (*)(int*)> open(&++scripts_open_, [](int* count) { --*count; });
-  run(scan_file(script));
+  run(scan_text(script, read_script(script)));
 }
 
 const Alias& Shell::login() const {
