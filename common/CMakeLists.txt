@@ -16,7 +16,9 @@ cairn_folder(common
   deployment/credentials.cpp
   deployment/deployment.cpp
   deployment/group.cpp
+    language/error_rules.cpp
   language/foreign.cpp
+
   language/macros.cpp
   language/name_pattern.cpp
   language/parameter_file.cpp

@@ -60,6 +60,8 @@ enum ErrorCode : int {
   kCheckpoint = 5006,
   kCheckpointMoved = 5007,
   kTargetRestored = 5008,
+  kDiscardsLeft = 5009,
+
   // 6000s: migrations.
   kObstacles = 6001,
   kTargetHasRows = 6002,

@@ -134,6 +134,10 @@ Explanation explain(ErrorCode code) {
       return {stops, "The target has gone back to a time from which the trail cannot bring it forward.",
               "Restore the purged segments if no load lies between, or run \"cairn reload FLOW --all\"."};
 
+    case kDiscardsLeft:
+      return {stops, "Changes that REPERROR has discarded would be lost or missed.",
+              "Mend their cause and run \"cairn discards FLOW --retry\", or give them up with --forget."};
+
     case kObstacles: return {stops, "The checks have found obstacles.", "Mend each as it says, and try again."};
     case kTargetHasRows:
       return {stops, "A table that is to be loaded has rows on the target.", "Empty it, exclude it, or add --replace."};

@@ -183,7 +183,7 @@ void Capture::sync() {
     status.captured_through = std::max(reached_, durable_csn());
     status.segment = writer_.mark().end.segment;
     status.offset = writer_.mark().end.offset;
-    status.rows += committed_.settle();
+    committed_.settle(status);
     if (last_commit_) status.last = *last_commit_;
     status.last.transaction = writer_.last_transaction();
     if (last_commit_ || source_in_transaction_) {

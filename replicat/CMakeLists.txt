@@ -3,7 +3,9 @@ cairn_folder(replicat
   batch.cpp
   counters.cpp
   fold.cpp
+    leniency.cpp
   load.cpp
+
   mapping.cpp
   rejection.cpp
   scheduler.cpp
@@ -12,7 +14,9 @@ cairn_folder(replicat
   workers.cpp
   postgres/catalog.cpp
   postgres/checkpoint.cpp
+    postgres/discards.cpp
   postgres/encoding.cpp
+
   postgres/finish.cpp
   postgres/owner.cpp
   postgres/pipeline.cpp

@@ -4,6 +4,7 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "replicat/leniency.h"
 #include "replicat/load.h"
 #include "trail/retention.h"
 
@@ -380,8 +381,14 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
   heard_from_target_ = SteadyClock::now();
   job.from = submitted_;
   job.exact = submitted_ < exact_through_;
-  job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
-                             workers_.committed_through(), SteadyClock::now());
+  job.lenient = is_lenient(job.batch);
+  if (job.lenient) {
+    scheduler_.place_barrier(job.number);
+  } else {
+    job.plan = scheduler_.plan(job.batch, job.exact ? Scheduler::Mode::exact : mode, job.number,
+                               workers_.committed_through(), SteadyClock::now());
+  }
+
   unfolded_ = !job.plan.in_order.empty();
   if (job.end == Job::End::commit) {
     submitted_ = job.to.transaction;

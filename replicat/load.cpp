@@ -6,6 +6,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "common/threads.h"
+#include "replicat/leniency.h"
 #include "replicat/schema_applier.h"
 #include "trail/reader.h"
 #include "trail/retention.h"
@@ -38,7 +39,7 @@ class Common {
 
   void report(const LoadStep& step, Tally& tally) {
     job.monitor.update([&](ProcessStatus& status) {
-      status.rows += tally.settle();
+      tally.settle(status);
       status.checkpointed = now();
       if (step.total_bytes == 0) return;
       LoadProgress& load = *status.load;
@@ -137,8 +138,8 @@ class Lane {
     for (const Route& route : common_.routes(*table_)) {
       changes.route = &route;
       if (inserts_) {
-        session().apply({&changes, 1});
-        tally_.count(route.counts, Operation::insert, changes.inserts.size());
+        insert(changes);
+
       } else {
         session().remove_matching(route, changes.inserts);
       }
@@ -146,6 +147,22 @@ class Lane {
     session().flush();
     rows_ = std::move(changes.inserts);
     forget_rows();
+  }
+
+  void insert(const NetChanges& changes) {
+    const Route& route = *changes.route;
+    std::size_t inserted = changes.inserts.size();
+    const auto apply = [&] { session().apply({&changes, 1}); };
+    if (route.errors == nullptr) {
+      apply();
+    } else if (try_all_or_none(session(), apply)) {
+      Batch batch;
+      for (const NetChange& row : changes.inserts)
+        batch.changes.push_back({{Operation::insert, {}, row.after}, &route});
+      apply_leniently(session(), batch, true, tally_);
+      inserted = batch.changes.size();
+    }
+    tally_.count(route.counts, Operation::insert, inserted);
   }
 
   void forget_rows() {

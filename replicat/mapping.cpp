@@ -128,6 +128,10 @@ void report_route(const Route& route, const TableStatement& statement) {
   const TargetTable& target = *route.target;
   log::info("{}: {} goes to {}, {}", statement.place, route.source->name.text(), target.name.text(),
             describe_key(route));
+  if (statement.errors.handles_collisions && !route.key_is_unique) {
+    log::warning("HANDLECOLLISIONS cannot notice a repeated insert into {}, which has no unique key",
+                 target.name.text());
+  }
   if (route.fills_row) return;
   std::vector<std::string> own;
   for (std::size_t i = 0; i < target.columns.size(); ++i) {
@@ -193,7 +197,9 @@ std::vector<Route> Mapping::resolve(const TableDef& table) {
   std::vector<Route> routes;
   for (const TableStatement* statement : parameters_.statements_for(table)) {
     Route route{.source = &table, .truncates = statement->truncates};
+    if (statement->errors.is_lenient()) route.errors = &statement->errors;
     find_target(route, *statement);
+
     if (std::ranges::any_of(routes, [&](const Route& earlier) { return earlier.target->id == route.target->id; })) {
       continue;
     }

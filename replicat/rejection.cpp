@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/language/error_rules.h"
 #include "common/text.h"
 #include "common/value_text.h"
 
@@ -24,43 +25,45 @@ std::string describe_key(const Route& route, Row row) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-Rejection reject(const Attempt& attempt, ErrorCode code, std::string_view reason, std::string detail,
-                 std::string hint) {
+Rejection reject(const Attempt& attempt, ErrorCode code, std::string_view state, std::string_view reason,
+                 std::string detail, std::string hint) {
   const std::string table = attempt.route->target->name.text();
   const RoutedChange* change = attempt.change;
   if (!detail.empty()) detail += '\n';
   detail += fmt::format("Statement: {}", attempt.statement.substr(0, kShownStatementBytes));
   if (change == nullptr)
-    return {{code, fmt::format("cannot apply changes to {}: {}", table, reason), detail, hint}, attempt.route};
+    return {{code, fmt::format("cannot apply changes to {}: {}", table, reason), detail, hint}, attempt, state};
   return {{code,
            fmt::format("cannot {} row ({}) of {}: {}", operation_name(change->operation),
                        describe_key(*attempt.route, change->locator()), table, reason),
            std::move(detail), std::move(hint)},
-          attempt.route,
-          change->transaction};
+          attempt,
+          state};
 }
 
 }  // namespace
 
 Rejection wrong_count(const Attempt& attempt, std::uint64_t expected, std::uint64_t affected) {
   if (affected > expected) {
-    return reject(attempt, kRowDuplicate, fmt::format("{} match the key", counted(affected, "row")), "",
+    return reject(attempt, kRowDuplicate, kRowIsAmbiguous, fmt::format("{} match the key", counted(affected, "row")),
+                  "",
                   "Remove the extra rows from the target, or give KEYCOLS that are unique. Then start Replicat again.");
   }
-  return reject(attempt, kRowMissing, expected == 1 ? "the row is missing on the target" : "rows are missing", "",
+  return reject(attempt, kRowMissing, kRowIsMissing,
+                expected == 1 ? "the row is missing on the target" : "rows are missing", "",
                 "The target no longer equals the source. Put the row back and start Replicat again, or copy the table "
                 "again with: "
                 "cairn reload FLOW " +
                     attempt.route->source->name.argument());
 }
 
-Rejection refused(const Attempt& attempt, const Error& cause, bool duplicate) {
-  if (duplicate) {
-    return reject(attempt, kRowDuplicate, cause.what(), cause.detail,
+Rejection refused(const Attempt& attempt, const Error& cause, std::string_view state) {
+  if (state == kRowIsDuplicate) {
+    return reject(attempt, kRowDuplicate, state, cause.what(), cause.detail,
                   "The target has a row that the source did not. Delete it there, then start Replicat again.");
   }
   const bool plain = cause.code == kStatementFailed;
-  return reject(attempt, plain ? kChangeRejected : cause.code, cause.what(), cause.detail,
+  return reject(attempt, plain ? kChangeRejected : cause.code, state, cause.what(), cause.detail,
                 plain ? "Make the target table accept what the source's does, then start Replicat again." : cause.hint);
 }
 

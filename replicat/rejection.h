@@ -8,20 +8,27 @@
 
 namespace cairn::replicat {
 
-struct Rejection : Error {
-  Rejection(const Error& error, const Route* at, std::uint64_t in = 0) : Error(error), route(at), transaction(in) {}
-
-  const Route* route;
-  std::uint64_t transaction;  // 0 unless the statement was for one change
-};
-
 struct Attempt {
   const Route* route = nullptr;
   const RoutedChange* change = nullptr;  // null for a statement on net changes
   std::string_view statement;
 };
 
+struct Rejection : Error {
+  Rejection(const Error& error, const Attempt& attempt, std::string_view sqlstate)
+      : Error(error),
+        route(attempt.route),
+        state(sqlstate),
+        change(attempt.change),
+        transaction(change != nullptr ? change->transaction : 0) {}
+
+  const Route* route;
+  std::string state;           // the SQLSTATE
+  const RoutedChange* change;  // if the statement was for one, and only while that lives
+  std::uint64_t transaction;   // the change's
+};
+
 Rejection wrong_count(const Attempt& attempt, std::uint64_t expected, std::uint64_t affected);
-Rejection refused(const Attempt& attempt, const Error& cause, bool duplicate);
+Rejection refused(const Attempt& attempt, const Error& cause, std::string_view state);
 
 }  // namespace cairn::replicat

@@ -9,6 +9,10 @@
 #include "common/process/status.h"
 #include "common/table.h"
 
+namespace cairn {
+struct ErrorRules;
+}
+
 namespace cairn::replicat {
 
 struct TargetSequence {
@@ -53,6 +57,7 @@ struct Route {
   bool fills_row = false;      // the target has no columns of its own, so a delete and an insert equal an update
   bool shares_target = false;  // other source tables feed the target too
   bool truncates = true;
+  const ErrorRules* errors = nullptr;  // null if every failure stops Replicat
   OperationCounts* counts = nullptr;
 
   const TargetColumn& target_column(std::size_t source_column) const { return target->columns[columns[source_column]]; }

@@ -32,6 +32,9 @@ class Scheduler {
   Plan plan(Batch& batch, Mode mode, std::uint64_t number, std::uint64_t committed_through,
             SteadyClock::time_point time);
 
+  // For a batch that is planned elsewhere.
+  void place_barrier(std::uint64_t number) { last_barrier_ = number; }
+
   // A batch failed, perhaps because of this table. For a while its rows then all wait, and are replaced instead of
   // updated. If it fails even so, it is kept in source order for a while, which this returns.
   bool blame(const TargetTable& table, SteadyClock::time_point time);

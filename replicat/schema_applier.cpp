@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "replicat/leniency.h"
 #include "replicat/rejection.h"
 #include "replicat/workers.h"
 
@@ -70,8 +71,13 @@ struct SchemaApplier::Attempt {
 
   // It leaves the connection free for the catalog, which the next row may need.
   void apply_rows() {
-    job.plan = Scheduler().plan(job.batch, exact ? Scheduler::Mode::exact : Scheduler::Mode::barrier, 1, 0,
-                                SteadyClock::now());
+    job.exact = exact;
+    job.lenient = is_lenient(job.batch);
+    if (!job.lenient) {
+      job.plan = Scheduler().plan(job.batch, exact ? Scheduler::Mode::exact : Scheduler::Mode::barrier, 1, 0,
+                                  SteadyClock::now());
+    }
+
     apply_in_turn(session.rows(), job, tally);
     session.catalog();
     job = {};

@@ -40,6 +40,20 @@ struct Claim {
   std::uint64_t incarnation = 0;  // for a new checkpoint
 };
 
+struct Discard {
+  std::int64_t number = 0;
+  Timestamp time{};
+  std::uint64_t transaction = 0;  // 0 for a row of a load
+  std::string source;
+  std::string target;
+  std::string operation;
+  std::string state;
+  std::string message;
+  // JSON objects with the text of each value that the source sent, or null.
+  std::string before;
+  std::string after;
+};
+
 // Held by a session until its current or next transaction has ended, one way or the other.
 enum class Ticket : std::int64_t {};
 
@@ -58,6 +72,13 @@ class TargetSession {
   virtual void truncate(std::span<const Route* const> routes) = 0;
   // Deletes however many rows match each before-image in the columns that it has values for, which are text.
   virtual void remove_matching(const Route& route, std::span<const NetChange> rows) = 0;
+  // For each before-image, what identifies the row with its key, which must be unique, or else an empty string.
+  // Nothing if the table cannot be asked.
+  virtual std::optional<std::vector<std::string>> find_rows(const Route& route, std::span<const NetChange> rows) = 0;
+  // A savepoint. They do not nest.
+  virtual void save() = 0;
+  virtual void end_save(bool keep) = 0;
+  virtual void discard(const RoutedChange& change, std::string_view state, std::string_view message) = 0;
   // It must not run alongside another session's.
   virtual void advance(const SequenceAdvance& advance) = 0;
   virtual void flush() = 0;
@@ -147,6 +168,11 @@ class Target {
   virtual void erase_checkpoint(const CheckpointKey& key) = 0;
   // Those of Replicats with this name that are not connected.
   virtual std::vector<CheckpointKey> idle_checkpoints(const TableName& table, const std::string& replicat) = 0;
+
+  virtual void create_discard_table(const CheckpointKey& key) = 0;
+  virtual std::uint64_t count_discards(const CheckpointKey& key) = 0;
+  virtual void read_discards(const CheckpointKey& key, const std::function<void(const Discard&)>& take) = 0;
+  virtual void forget_discards(const CheckpointKey& key, std::int64_t through) = 0;
 
   // Raises the epoch, so that no older connection can commit, and returns where they got to, which is then durable.
   virtual Checkpoint claim(const Claim& claim) = 0;

@@ -2,6 +2,7 @@
 
 #include <future>
 #include "replicat/counters.h"
+#include "replicat/leniency.h"
 #include "replicat/rejection.h"
 
 namespace cairn::replicat {
@@ -11,7 +12,9 @@ constexpr auto kStopGrace = std::chrono::seconds(2);
 
 }  // namespace
 
-void apply_in_turn(TargetSession& session, const Job& job, Tally& tally) {
+void apply_in_turn(TargetSession& session, Job& job, Tally& tally) {
+  if (job.lenient) apply_leniently(session, job.batch, job.exact, tally);
+
   session.apply(job.plan.dependent);
   session.apply_in_order(job.plan.in_order);
   if (!job.truncated.empty()) session.truncate(job.truncated);
@@ -22,7 +25,7 @@ void apply_in_turn(TargetSession& session, const Job& job, Tally& tally) {
 
 void report_commit(Monitor& monitor, const Commit& commit, bool durable, Tally& tally) {
   monitor.update([&](ProcessStatus& status) {
-    status.rows += tally.settle();
+    tally.settle(status);
     status.checkpointed = now();
     if (commit.transaction > status.last.transaction) status.last = commit;
     if (durable) status.durable_transaction = std::max(status.durable_transaction, commit.transaction);

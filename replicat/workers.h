@@ -22,6 +22,7 @@ struct Job {
   Commit to;               // the CSN is known in the last slice only
   End end = End::commit;
   bool exact = false;
+  bool lenient = false;  // it has no plan, since that depends on what the target has by its turn
   bool durable = true;
   Batch batch;
   Plan plan;
@@ -29,7 +30,7 @@ struct Job {
 };
 
 // All of the job that has to wait for the batch before.
-void apply_in_turn(TargetSession& session, const Job& job, Tally& tally);
+void apply_in_turn(TargetSession& session, Job& job, Tally& tally);
 void report_commit(Monitor& monitor, const Commit& commit, bool durable, Tally& tally);
 
 struct Failure {

@@ -46,7 +46,9 @@ cairn_tests(server
 
   end_to_end/cutover_test.cpp
   end_to_end/ddl_test.cpp
+    end_to_end/error_rules_test.cpp
   end_to_end/flow_test.cpp
+
   end_to_end/load_test.cpp
   end_to_end/logdump_test.cpp
   end_to_end/migration_test.cpp

@@ -12,7 +12,8 @@ constexpr std::string_view kNoLoops =
     "Cairn cannot yet tell changes by where they came from, and without that they could circle.";
 constexpr std::string_view kNoMapping =
     "Cairn cannot yet filter rows or change columns, and would write other rows than you mean.";
-constexpr std::string_view kNoErrorRules = "Cairn cannot yet pass over a row that fails. It stops, and names the row.";
+constexpr std::string_view kNoErrorRules =
+    "A row that fails can only ABEND, be discarded or be ignored, as REPERROR says.";
 constexpr std::string_view kNoPaths =
     "Cairn cannot yet send a trail to another machine. Let Extract or Replicat connect across the network.";
 constexpr std::string_view kOwnLoads =
@@ -34,10 +35,10 @@ constexpr ForeignWords kForeign[] = {
     {"", "BATCHSQL COMMIT_SERIALIZATION MAP_PARALLELISM", harmless,
      "Replicat always applies in sets, commits in order, and maps on one thread."},
     {"",
-     "GETINSERTS GETUPDATES GETDELETES IGNOREUPDATEBEFORES NOHANDLECOLLISIONS NOINSERTALLRECORDS NOINSERTDELETES "
-     "NOINSERTMISSINGUPDATES NOINSERTUPDATES NOUPDATEDELETES COMPRESSDELETES COMPRESSUPDATES",
+     "GETINSERTS GETUPDATES GETDELETES IGNOREUPDATEBEFORES NOINSERTALLRECORDS NOINSERTDELETES "
+     "NOINSERTUPDATES NOUPDATEDELETES COMPRESSDELETES COMPRESSUPDATES",
      harmless, "Cairn does so in any case."},
-    {"", "DISCARDFILE", harmless, "Replicat discards no row."},
+    {"", "DISCARDFILE", harmless, "Discards are kept on the target, and \"cairn discards\" lists them."},
     {"", "LOGALLSUPCOLS NOCOMPRESSUPDATES NOCOMPRESSDELETES", refused,
      "What is logged is set per table: run ADD TRANDATA schema.table ALLCOLS, and remove this line."},
     {"", "USERID", refused, kStoredLogins},
@@ -46,7 +47,7 @@ constexpr ForeignWords kForeign[] = {
      "UPDATEDELETES "
      "UPDATEINSERTS COLMATCH SQLEXEC ALLOWDUPTARGETMAP",
      refused, kNoMapping},
-    {"", "REPERROR HANDLECOLLISIONS INSERTMISSINGUPDATES DDLERROR", refused, kNoErrorRules},
+    {"", "DDLERROR", refused, "Replicat stops at a schema change that fails, since later rows depend on it."},
     {"", "GETREPLICATES IGNOREREPLICATES GETAPPLOPS IGNOREAPPLOPS", refused, kNoLoops},
     {"", "RMTHOST RMTHOSTOPTIONS RMTTRAIL RMTFILE", refused, kNoPaths},
     {"", "SOURCEISTABLE SPECIALRUN RMTTASK EXTFILE INITIALLOADOPTIONS", refused, kOwnLoads},
@@ -80,10 +81,10 @@ constexpr ForeignWords kForeign[] = {
     {"EXTTRAIL", "FORMAT RELEASE=", harmless, "A trail carries its format's version."},
     {"PURGEOLDEXTRACTS", "NOUSECHECKPOINTS", refused, "It would purge what has not been applied."},
     {"TABLE", "COLS COLSEXCEPT COLMAP FILTER WHERE TOKENS SQLEXEC INSERTALLRECORDS", refused, kNoMapping},
-    {"TABLE", "REPERROR HANDLECOLLISIONS EXCEPTIONSONLY MAPEXCEPTION COMPARECOLS RESOLVECONFLICT", refused,
-     kNoErrorRules},
+    {"TABLE", "EXCEPTIONSONLY MAPEXCEPTION COMPARECOLS RESOLVECONFLICT", refused, kNoErrorRules},
     {"TABLE", "FETCHCOLS FETCHMODCOLS TRIMSPACES", refused, kOtherValues},
     {"TABLE", "EVENTACTIONS THREAD THREADRANGE", refused, kOtherTiming},
+    {"REPERROR", "EXCEPTION DEFAULT2 RETRYOP TRANSABORT TRANSDISCARD TRANSEXCEPTION", refused, kNoErrorRules},
     {"GLOBALS", "GGSCHEMA= ENABLEMONITORING MGRSERVNAME=", harmless,
      "Cairn's own tables are in schema cairn, and it has no Manager."},
 
@@ -100,7 +101,8 @@ constexpr ForeignWords kForeign[] = {
     {"ADD REPLICAT", "NODBCHECKPOINT", refused, "Only a checkpoint in the target makes each transaction arrive once."},
     {"ADD EXTTRAIL", "SEQNO", refused, "Segments are numbered from 0."},
     {"REGISTER", "CONTAINER", harmless, "The login says which database it is."},
-    {"SEND", "HANDLECOLLISIONS", refused, kNoErrorRules},
+    {"SEND", "HANDLECOLLISIONS NOHANDLECOLLISIONS", refused,
+     "Change the parameter file, then STOP and START the Replicat."},
 };
 
 struct Found {

@@ -70,14 +70,37 @@ void parse_trail(Statement& statement, Parameters& parameters) {
   }
 }
 
+bool take_error_clause(Statement& statement, ErrorRules& rules) {
+  if (statement.accept("REPERROR")) {
+    parse_error_rule(statement, rules);
+  } else if (statement.peek() == "HANDLECOLLISIONS" || statement.peek() == "NOHANDLECOLLISIONS") {
+    rules.handles_collisions = upper(statement.word("the clause")) == "HANDLECOLLISIONS";
+  } else {
+    return false;
+  }
+  return true;
+}
+
+ErrorRules& later_errors(const Statement& statement, Parameters& parameters) {
+  parameters.idle_switch = statement.error("this has no effect, since no MAP follows it.").what();
+  return parameters.errors;
+}
+
+template <bool ErrorRules::* kSwitch, bool kOn>
+void set_switch(Statement& statement, Parameters& parameters) {
+  later_errors(statement, parameters).*kSwitch = kOn;
+}
+
 void parse_table_statement(Statement& statement, Parameters& parameters) {
   const std::string place = statement.place();
-  TableStatement table{take_table(statement, parameters), {}, {}, place, parameters.truncates};
+  TableStatement table{take_table(statement, parameters), {}, {}, place, parameters.truncates, parameters.errors};
+  parameters.idle_switch.clear();
   if (parameters.kind == GroupKind::replicat) {
     statement.expect("TARGET");
     table.target = take_table(statement, parameters, false);
   }
   while (!statement.done()) {
+    if (parameters.kind == GroupKind::replicat && take_error_clause(statement, table.errors)) continue;
     if (std::ranges::count(parameter_table(), statement.peek(), &Parameter::name) > 0) {
       throw statement.error(fmt::format("the statement that starts at {} has no end", place),
                             "End it with a semicolon.");
@@ -215,6 +238,21 @@ constexpr Parameter kParameters[] = {
      kReplicat, [](Statement&, Parameters& parameters) { parameters.truncates = false; }},
     {"GETTRUNCATES", "", "The MAP statements that follow apply TRUNCATE, as they do by default.", kReplicat,
      [](Statement&, Parameters& parameters) { parameters.truncates = true; }},
+    {"REPERROR", "({error | DEFAULT}, {ABEND | DISCARD | IGNORE}) | RESET",
+     "What the MAP statements that follow do with a row that fails. Also a clause of MAP.", kReplicat,
+     [](Statement& statement, Parameters& parameters) {
+       parse_error_rule(statement, later_errors(statement, parameters));
+     }},
+    {"HANDLECOLLISIONS", "",
+     "The MAP statements that follow overwrite rows in the way, and do without missing ones. Also a clause of MAP.",
+     kReplicat, set_switch<&ErrorRules::handles_collisions, true>},
+    {"NOHANDLECOLLISIONS", "", "Ends HANDLECOLLISIONS. Also a clause of MAP.", kReplicat,
+     set_switch<&ErrorRules::handles_collisions, false>},
+    {"INSERTMISSINGUPDATES", "",
+     "The MAP statements that follow insert an updated row that is missing, if the source has sent all of it.",
+     kReplicat, set_switch<&ErrorRules::inserts_missing_updates, true>},
+    {"NOINSERTMISSINGUPDATES", "", "Ends INSERTMISSINGUPDATES.", kReplicat,
+     set_switch<&ErrorRules::inserts_missing_updates, false>},
     {"APPLY_PARALLELISM", "n", "Target connections that apply at once: 1 to 64, by default 4.", kReplicat,
      parse_workers},
     {"MAX_APPLY_PARALLELISM", "n", "The same as APPLY_PARALLELISM.", kReplicat, parse_workers},
@@ -321,6 +359,7 @@ Parameters parse_parameters(const Path& file, std::string_view text) {
     require(!parameters.statements.empty(), extract ? "TABLE" : "MAP");
     return lacks;
   });
+  if (!parameters.idle_switch.empty()) parameters.notices.push_back(parameters.idle_switch);
   return parameters;
 }
 

@@ -9,6 +9,7 @@
 
 #include "common/deployment/credentials.h"
 #include "common/deployment/group.h"
+#include "common/language/error_rules.h"
 #include "common/language/name_pattern.h"
 #include "common/language/statement.h"
 
@@ -21,6 +22,7 @@ struct TableStatement {
   std::vector<std::string> key_columns;
   std::string place;
   bool truncates = true;
+  ErrorRules errors;
 
   Error unknown_key_column(const std::string& column, const TableName& table) const;
 };
@@ -47,8 +49,12 @@ struct Parameters {
   std::string trail;
   std::vector<TableStatement> statements;
   TableSelection tables;
-  bool truncates = true;  // for the MAP statements that follow
-  bool ddl = false;       // Extract captures schema changes
+  // For the MAP statements that follow.
+  bool truncates = true;
+  ErrorRules errors;
+  std::string idle_switch;  // a notice, for the last of those if no MAP follows it
+
+  bool ddl = false;  // Extract captures schema changes
   std::optional<std::string> ddl_owner;
   Retention retention;
   unsigned workers = 4;

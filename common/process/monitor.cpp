@@ -40,7 +40,7 @@ ProcessStatus Monitor::snapshot(bool with_tables) {
   status.updated = now();
   if (with_tables) {
     for (const auto& [names, table] : tables_) {
-      if (table.counts.total() > 0) status.tables.push_back(table);
+      if (table.counts != OperationCounts{}) status.tables.push_back(table);
     }
   }
   return status;
@@ -51,14 +51,13 @@ void Tally::take(Tally& other) {
   other.clear();
 }
 
-std::uint64_t Tally::settle() {
-  std::uint64_t total = 0;
+void Tally::settle(ProcessStatus& status) {
   for (const auto& [table, counts] : pending_) {
     table->add(counts);
-    total += counts.total();
+    status.rows += counts.total();
+    status.discards += counts.discards;
   }
   clear();
-  return total;
 }
 
 // Clearing costs the capacity, which one transaction over many tables must not make every later one pay.

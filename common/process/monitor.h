@@ -38,10 +38,11 @@ class Tally {
   void count(OperationCounts* table, Operation operation, std::uint64_t rows = 1) {
     pending_[table][operation] += rows;
   }
+  OperationCounts& of(OperationCounts* table) { return pending_[table]; }
   // Moves the other's operations here.
   void take(Tally& other);
-  // Call it inside Monitor::update(). Returns the number of operations, and empties the tally.
-  std::uint64_t settle();
+  // Call it inside Monitor::update(). It empties the tally.
+  void settle(ProcessStatus& status);
   void clear();
 
  private:

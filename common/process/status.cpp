@@ -8,13 +8,13 @@ namespace cairn {
 BOOST_DESCRIBE_ENUM(ProcessState, stopped, running, abended)
 BOOST_DESCRIBE_STRUCT(Problem, (), (code, message, detail, hint))
 BOOST_DESCRIBE_STRUCT(LoadProgress, (), (rows, bytes, total_bytes, bytes_per_second, indexing))
-BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates))
+BOOST_DESCRIBE_STRUCT(OperationCounts, (), (inserts, updates, deletes, truncates, discards, ignores, collisions))
 BOOST_DESCRIBE_STRUCT(TableCounts, (), (source, target, counts, before))
 BOOST_DESCRIBE_STRUCT(Commit, (), (transaction, csn, time))
 BOOST_DESCRIBE_STRUCT(ProcessStatus, (),
                       (state, pid, started, updated, connected, problem, last, durable_transaction, checkpointed,
-                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, tables,
-                       periods_began, index_builds, notes, load, load_problem))
+                       captured_through, capture_lag, segment, offset, rows, rows_per_second, fallbacks, discards,
+                       tables, periods_began, index_builds, notes, load, load_problem))
 
 std::string_view state_name(ProcessState state) { return boost::describe::enum_to_string(state, ""); }
 
@@ -23,12 +23,16 @@ void OperationCounts::add(const OperationCounts& other) {
   updates += other.updates;
   deletes += other.deletes;
   truncates += other.truncates;
+  discards += other.discards;
+  ignores += other.ignores;
+  collisions += other.collisions;
 }
 
 OperationCounts TableCounts::since(std::size_t period) const {
   const OperationCounts base = period < before.size() ? before[period] : OperationCounts{};
-  return {counts.inserts - base.inserts, counts.updates - base.updates, counts.deletes - base.deletes,
-          counts.truncates - base.truncates};
+  return {counts.inserts - base.inserts,      counts.updates - base.updates,   counts.deletes - base.deletes,
+          counts.truncates - base.truncates,  counts.discards - base.discards, counts.ignores - base.ignores,
+          counts.collisions - base.collisions};
 }
 
 void TableCounts::add(const TableCounts& other) {

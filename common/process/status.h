@@ -33,10 +33,15 @@ struct OperationCounts {
   std::uint64_t updates = 0;
   std::uint64_t deletes = 0;
   std::uint64_t truncates = 0;
+  // Of changes that were not applied as they came.
+  std::uint64_t discards = 0;
+  std::uint64_t ignores = 0;
+  std::uint64_t collisions = 0;
 
   std::uint64_t& operator[](Operation operation) {
     return *std::array{&inserts, &updates, &deletes, &truncates}[static_cast<std::size_t>(operation)];
   }
+  bool operator==(const OperationCounts&) const = default;
   void add(const OperationCounts& other);
   std::uint64_t total() const { return inserts + updates + deletes + truncates; }
 };
@@ -81,6 +86,7 @@ struct ProcessStatus {
   std::uint64_t rows = 0;  // since it started
   double rows_per_second = 0;
   std::uint64_t fallbacks = 0;      // Replicat: batches replayed in source order
+  std::uint64_t discards = 0;       // Replicat: those that the target holds
   std::vector<TableCounts> tables;  // only on request
   std::vector<Timestamp> periods_began;
 

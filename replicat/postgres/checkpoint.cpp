@@ -153,7 +153,8 @@ ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedChec
                           claimed.key.id + 1 + lane};
   connection.execute(fmt::format("delete from {} where replicat_id = {} and trail_incarnation <> {}",
                                  identifier(key.table), key.id, incarnation));
-  return claim_checkpoint(connection, {.key = key, .may_create = true, .incarnation = incarnation});
+  return {key, claim_checkpoint(connection, {.key = key, .may_create = true, .incarnation = incarnation}).epoch,
+          claimed.key.id};
 }
 
 void erase_lanes(postgres::Connection& connection, const CheckpointKey& key) {

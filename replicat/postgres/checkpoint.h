@@ -9,6 +9,7 @@ namespace cairn::replicat {
 struct ClaimedCheckpoint {
   CheckpointKey key;
   std::int64_t epoch = 0;
+  std::uint64_t replicat_id = key.id;  // which for a lane is not its key's
 };
 
 void create_checkpoint_table(postgres::Connection& connection, const TableName& table);

@@ -58,6 +58,15 @@ postgres::Connection& Pipeline::direct() {
   return connection_;
 }
 
+postgres::Result Pipeline::fetch(const std::string& sql, const BoundValues& values, const Expectation& expectation) {
+  PGconn* connection = direct().get();
+  const auto watched = connection_.waiting();
+  postgres::Result result(PQexecParams(connection, sql.c_str(), count_of(values), nullptr, values.pointers.data(),
+                                       values.lengths.data(), binary_formats(values), 0));
+  check(result, sql, expectation);
+  return result;
+}
+
 void Pipeline::copy(const std::string& sql, const Expectation& expectation,
                     const std::function<bool(std::string&)>& fill) {
   PGconn* connection = direct().get();
@@ -98,7 +107,7 @@ void Pipeline::check(const postgres::Result& result, std::string_view sql, const
     carried_rows_ = 0;
     const auto error = connection_.error(result.get());
     if (attempt.route == nullptr || error.code == kUnreachable) throw postgres::ServerError(error);
-    throw refused(attempt, error, error.sqlstate == "23505");
+    throw refused(attempt, error, error.sqlstate);
   }
   if (expectation.counts_with_next) carried_rows_ = result.affected();
   if (!expectation.rows) return;

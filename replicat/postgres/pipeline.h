@@ -36,6 +36,7 @@ class Pipeline {
 
   // Flushes, then leaves the connection ready for ordinary calls.
   postgres::Connection& direct();
+  postgres::Result fetch(const std::string& sql, const BoundValues& values, const Expectation& expectation);
   // `fill` appends the next piece of data, and returns false with the last.
   void copy(const std::string& sql, const Expectation& expectation, const std::function<bool(std::string&)>& fill);
 

@@ -11,6 +11,7 @@
 #include "replicat/postgres/catalog.h"
 #include "replicat/postgres/ddl/alter.h"
 #include "replicat/postgres/ddl/runner.h"
+#include "replicat/postgres/discards.h"
 #include "replicat/postgres/owner.h"
 #include "replicat/postgres/pipeline.h"
 #include "replicat/postgres/statements.h"
@@ -47,7 +48,9 @@ std::string planner_switch(bool scan) {
 class PostgresSession : public TargetSession {
  public:
   PostgresSession(const Endpoint& endpoint, const ClaimedCheckpoint& checkpoint)
-      : connection_(endpoint, checkpoint.key.session_name()), move_checkpoint_{move_checkpoint_sql(checkpoint)} {
+      : connection_(endpoint, checkpoint.key.session_name()),
+        move_checkpoint_{move_checkpoint_sql(checkpoint)},
+        discard_{discard_sql(checkpoint.key.table, checkpoint.replicat_id)} {
     enter_replica_mode(connection_);
     const std::string durability = connection_.execute("show synchronous_commit").front().text(0);
     await_flush_.sql = "set local synchronous_commit = " + postgres::literal(durability);
@@ -118,6 +121,39 @@ class PostgresSession : public TargetSession {
                           (owner.empty() ? sql : as_owner(owner, sql)));
   }
 
+  std::optional<std::vector<std::string>> find_rows(const Route& route, std::span<const NetChange> rows) override {
+    // Planning alone may call the owner's functions, and its runner returns no values.
+    if (!postgres_table(route).run_as.empty()) return std::nullopt;
+    const Statement& query = statement({&route, Verb::find, true});
+    const auto result = pipeline_.fetch(query.sql, encoder_.bind_arrays(route, query.slots, rows), {&route});
+    std::vector<std::string> found(rows.size());
+    for (const auto row : result) found.at(row.number(0) - 1) = row.text(1);
+    return found;
+  }
+
+  void save() override {
+    pipeline_.run(save_);
+    pipeline_.flush();
+  }
+
+  void end_save(bool keep) override {
+    if (!keep) {
+      direct().execute("rollback to attempt");
+      runners_.clear();
+    }
+    pipeline_.run(release_);
+  }
+
+  void discard(const RoutedChange& change, std::string_view state, std::string_view message) override {
+    const std::vector<std::string> texts = discard_values(change, state, message);
+    BoundValues values;
+    for (const std::string& text : texts) {
+      values.pointers.push_back(text.data());
+      values.lengths.push_back(static_cast<int>(text.size()));
+    }
+    pipeline_.run(discard_, values);
+  }
+
   void advance(const SequenceAdvance& advance) override {
     const TargetSequence& sequence = *advance.sequence;
     Prepared& statement = advances_[&sequence];
@@ -179,7 +215,7 @@ class PostgresSession : public TargetSession {
     try {
       connection.execute(sql);
     } catch (const postgres::ServerError& error) {
-      throw refused({&route, nullptr, sql}, error, false);
+      throw refused({&route, nullptr, sql}, error, error.sqlstate);
     }
   }
 
@@ -300,6 +336,10 @@ class PostgresSession : public TargetSession {
   Prepared wait_{"select pg_advisory_xact_lock_shared($1::int8)"};
   Prepared renew_{kRenewTicket};
   Prepared move_checkpoint_;
+  Prepared discard_;
+  Prepared save_{"savepoint attempt"};
+  Prepared release_{"release attempt"};
+
   Prepared start_scans_{planner_switch(true)};
   Prepared end_scans_{planner_switch(false)};
 };

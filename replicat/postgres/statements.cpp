@@ -37,6 +37,7 @@ class Builder {
       case Verb::update: sql = update(); break;
       case Verb::replace: sql = replace(); break;
       case Verb::remove: sql = shape_.many && route_.key.empty() ? remove_keyless() : remove(); break;
+      case Verb::find: sql = find(); break;
     }
     if (!table_.run_as.empty()) {
       Parts arguments;
@@ -77,6 +78,9 @@ class Builder {
     Parts columns;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       columns.push_back(fmt::format("unnest({}::{}[]) as v{}", parameter(i + 1), slots_[i].wire->name, i + 1));
+    }
+    if (shape_.verb == Verb::find) {
+      columns.push_back(fmt::format("generate_subscripts($1::{}[], 1) as place", slots_.front().wire->name));
     }
     return fmt::format("(select {})", joined(columns));
   }
@@ -142,6 +146,12 @@ class Builder {
   std::string remove() {
     const std::string condition = match();
     return fmt::format("delete from {} t{} where {}", reference_, with_arrays("using"), condition);
+  }
+
+  std::string find() {
+    const std::string condition = match_key();
+    return fmt::format("select u.place, {} from {} t, {} u where {}",
+                       table_.partitioned ? "(t.tableoid, t.ctid)" : "t.ctid", reference_, arrays(), condition);
   }
 
   std::string immutables_stay() {

@@ -14,6 +14,8 @@ enum class Verb : char {
   update,   // matches only if no immutable column changes
   replace,  // a delete and an insert; matches only if one does
   remove,
+  find,  // many keys; gives the place of each that is found, from 1, and its row's identity
+
 };
 
 struct Shape {

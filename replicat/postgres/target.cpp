@@ -3,6 +3,7 @@
 #include "common/postgres/sql.h"
 #include "replicat/postgres/catalog.h"
 #include "replicat/postgres/ddl/index_builds.h"
+#include "replicat/postgres/discards.h"
 #include "replicat/postgres/engine.h"
 #include "replicat/postgres/finish.h"
 #include "replicat/postgres/session.h"
@@ -34,11 +35,22 @@ class PostgresTarget : public Target {
   }
   void erase_checkpoint(const CheckpointKey& key) override {
     erase_index_builds(connection_, key);
+    erase_discards(connection_, key);
+
     replicat::erase_checkpoint(connection_, key);
   }
 
   std::vector<CheckpointKey> idle_checkpoints(const TableName& table, const std::string& replicat) override {
     return replicat::idle_checkpoints(connection_, table, replicat);
+  }
+
+  void create_discard_table(const CheckpointKey& key) override { replicat::create_discard_table(connection_, key); }
+  std::uint64_t count_discards(const CheckpointKey& key) override { return replicat::count_discards(connection_, key); }
+  void read_discards(const CheckpointKey& key, const std::function<void(const Discard&)>& take) override {
+    replicat::read_discards(connection_, key, take);
+  }
+  void forget_discards(const CheckpointKey& key, std::int64_t through) override {
+    replicat::forget_discards(connection_, key, through);
   }
 
   Checkpoint claim(const Claim& claim) override {

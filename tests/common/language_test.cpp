@@ -50,7 +50,7 @@ TEST_CASE("a bad parameter is named with its file, line and the nearest valid wo
 
 TEST_CASE("all of a file's mistakes are listed at once, in the order of their lines") {
   const std::string problems = problem_in(
-      "REPLICAT rp\nMAPP a.b\nMAP a.\"b,\n TARGET a.b;\nGROUPTRANSOPS many\nHANDLECOLLISIONS\nMAP a.c, TARGET a.c;");
+      "REPLICAT rp\nMAPP a.b\nMAP a.\"b,\n TARGET a.b;\nGROUPTRANSOPS many\nTRIMSPACES\nMAP a.c, TARGET a.c;");
   CHECK_THAT(problems, Catch::Matches(R"([^]*has 4 mistakes:\n  rp.prm:2[^]*rp.prm:3[^]*rp.prm:5[^]*rp.prm:6[^]*)"));
   CHECK_THAT(problem_in("REPLICAT rp\nGROUPTRANSOPS 0"),
              Contains("3 mistakes") && Contains("USERIDALIAS is missing") && Contains("MAP is missing"));
@@ -80,6 +80,31 @@ TEST_CASE("each of GoldenGate's other parameters gets a notice or a refusal, wit
              Contains("does not know this option of DBOPTIONS"));
   CHECK_THAT(problem_in("REPLICAT rp\nUSERID ogg, PASSWORD hush\nMAP a.b, TARGET a.b;"),
              Contains("USERIDALIAS") && !Contains("hush"));
+}
+
+TEST_CASE("rules for errors govern the MAP statements that follow, whose clauses override them") {
+  using enum ErrorAction;
+  const Parameters parameters = parse(kHead + R"(MAP a.first, TARGET a.*;
+      REPERROR (DEFAULT, DISCARD)
+      REPERROR -1, IGNORE
+      HANDLECOLLISIONS
+      MAP a.second, TARGET a.*, NOHANDLECOLLISIONS, REPERROR (23514, ABEND);
+      REPERROR RESET
+      MAP a.third, TARGET a.*;
+      NOHANDLECOLLISIONS)");
+  CHECK_FALSE(parameters.statements[0].errors.is_lenient());
+  const ErrorRules& second = parameters.statements[1].errors;
+  CHECK_FALSE(second.handles_collisions);
+  CHECK(second.action_for(kRowIsDuplicate) == ignore);
+  CHECK(second.action_for(kRowIsMissing) == discard);
+  CHECK(second.action_for("23514") == abend);
+  for (const char* not_the_rows_fault : {"53100", "42501", "42703", "40P01", "57014", ""})
+    CHECK(second.action_for(not_the_rows_fault) == abend);
+  CHECK(parameters.statements[2].errors.handles_collisions);
+  CHECK(parameters.statements[2].errors.action_for(kRowIsMissing) == abend);
+  CHECK_THAT(parameters.notices.at(0), Contains("rp.prm:10") && Contains("no MAP follows"));
+  CHECK_THAT(problem_in(kHead + "REPERROR (53100, IGNORE)"), Contains("no error of a single row"));
+  CHECK_THAT(problem_in(kHead + "REPERROR (DEFAULT, EXCEPTION)"), Contains("EXCEPTION is refused"));
 }
 
 TEST_CASE("one container is passed over, and a second refused") {

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/deadline.h"
+#include "tools/admin/discards.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/postgres/carry.h"
@@ -145,6 +146,12 @@ class Switch {
       throw Error(kWrongState, fmt::format("flow {} lags too far for a switch", flow_.name), error.detail,
                   fmt::format("Try again when \"cairn wait {}\" returns at once.", name_));
     }
+    require_all_applied();
+  }
+
+  void require_all_applied() const {
+    require_no_discards(flow_.replicat, read_status(deployment_, flow_.replicat.name).discards,
+                        "the application would miss after a switch");
   }
 
   Verification compare_unlogged(const std::stop_token& stop) const {
@@ -212,6 +219,7 @@ class Switch {
                   "A role that can still log in asked for READ WRITE.",
                   "Stop that application, or give it a login of its own, and try again.");
     }
+    require_all_applied();
     stop_groups(deployment_, flow_.groups());
     pause_.sequences = carry_sequences(both_, ends_);
     if (reverse_) start_reverse(deployment_, next_flow_);

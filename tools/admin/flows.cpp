@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/cutover_record.h"
+#include "tools/admin/discards.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
@@ -218,6 +219,9 @@ void assemble_flow(const Deployment& deployment, const std::string& name, const 
 void dismantle_flow(const Deployment& deployment, const std::string& name, bool force) {
   const FlowNames names(name);
   const auto groups = own_groups(deployment, name);
+  for (const Group& group : groups) {
+    if (!force) require_no_discards(group, read_status(deployment, group.name).discards, "would be lost");
+  }
   stop_groups(deployment, groups);
   std::optional<Error> failure;
   const auto clean = [&](const std::function<void()>& step) {

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/random.h"
 #include "replicat/applier.h"
+#include "tools/admin/discards.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "trail/retention.h"
@@ -25,7 +26,9 @@ void erase_checkpoint(const Deployment& deployment, const Group& group, bool for
   if (!ever_ran) return;
   try {
     const Endpoint endpoint = CredentialStore(deployment).find(*read_parameters(deployment, group).login);
-    open_target(endpoint)->erase_checkpoint(replicat::checkpoint_key(group));
+    const auto target = open_target(endpoint);
+    if (!force) require_no_discards(group, target->count_discards(replicat::checkpoint_key(group)), "would be lost");
+    target->erase_checkpoint(replicat::checkpoint_key(group));
   } catch (const Error& error) {
     if (!reader || !reader->has_checkpoint) return;  // it never got as far as its target
     if (!force) throw;

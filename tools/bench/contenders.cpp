@@ -83,7 +83,8 @@ Flow::Flow(Arena& arena, std::optional<int> port, const std::string& parameters)
   home_.cairn({"start", "bench", arena.source().url(), Database(port.value_or(target_.port()), target_.name()).url(),
                "--no-load"});
   home_.cairn({"stop", "bench"});
-  home_.write_parameters("bench_rp", read_file(home_.deployment().parameter_file("bench_rp")) + parameters);
+  std::string text = read_file(home_.deployment().parameter_file("bench_rp"));
+  home_.write_parameters("bench_rp", text.insert(text.find("\nMAP ") + 1, parameters));
 }
 
 std::uint64_t Flow::fill_trail() const {

@@ -8,12 +8,17 @@
 
 int main(int argc, char** argv) {
   using namespace cairn;
-  const std::pair<std::string, void (*)(double)> others[] = {
-      {"latency", bench::latency}, {"distance", bench::distance},
-      {"memory", bench::memory},   {"large-value", bench::large_value},
-      {"tables", bench::tables},   {"restart", bench::restart},
-      {"idle", bench::idle},       {"load", bench::load},
-      {"cutover", bench::cutover}, {"ddl", bench::ddl}};
+  const std::pair<std::string, void (*)(double)> others[] = {{"latency", bench::latency},
+                                                             {"distance", bench::distance},
+                                                             {"collisions", bench::collisions},
+                                                             {"memory", bench::memory},
+                                                             {"large-value", bench::large_value},
+                                                             {"tables", bench::tables},
+                                                             {"restart", bench::restart},
+                                                             {"idle", bench::idle},
+                                                             {"load", bench::load},
+                                                             {"cutover", bench::cutover},
+                                                             {"ddl", bench::ddl}};
   std::vector<std::string> all;
   for (const bench::Workload& workload : bench::workloads()) all.emplace_back(workload.name);
   for (const auto& [name, scenario] : others) all.push_back(name);

@@ -137,4 +137,32 @@ void distance(double scale) {
   }
 }
 
+// Every hundredth row is on the target already, as after a load without a snapshot.
+void collisions(double scale) {
+  const Workload& workload = workload_named("inserts");
+  Arena arena;
+  workload.prepare(arena.source(), scale);
+  arena.freeze_target();
+  const std::string rules[] = {"", "HANDLECOLLISIONS", "REPERROR (DEFAULT, DISCARD)"};
+  std::list<Flow> flows;
+  for (const std::string& rule : rules) flows.emplace_back(arena, std::nullopt, rule + '\n');
+  workload.run(arena.source(), scale);
+  arena.insert_marker();
+  const std::string overlap = arena.source().sql("select json_agg(reading) from reading where id % 100 = 0");
+  std::vector<double> seconds;
+  for (const Flow& flow : flows) {
+    if (!seconds.empty()) {
+      flow.target().connect().query("insert into reading select * from json_populate_recordset(null::reading, $1)",
+                                    {overlap});
+    }
+    seconds.push_back(arena.time_catch_up(flow.target(), [&] { flow.start(); }));
+    flow.drop();
+  }
+  arena.check_results();
+  for (std::size_t i = 1; i < seconds.size(); ++i) {
+    fmt::print("{} with 1% colliding under {}: {:.2f} s against {:.2f} s without; {:.2f} of the speed (goal: 0.5)\n",
+               workload.name, rules[i], seconds[i], seconds[0], seconds[0] / seconds[i]);
+  }
+}
+
 }  // namespace cairn::bench

@@ -9,6 +9,7 @@ void print_catch_up_heading();
 void catch_up(const Workload& workload, double scale);
 void latency(double scale);
 void distance(double scale);
+void collisions(double scale);
 void memory(double scale);
 void large_value(double scale);
 void tables(double scale);

@@ -202,6 +202,12 @@ int main(int argc, char** argv) {
   add_effort(reloading, options, "Connections that load at once (default: 4)");
   add_load(reloading, options);
 
+  CLI::App* discarding =
+      flow_command("discards", "List the changes that REPERROR has discarded, or settle them", discards);
+  discarding->add_flag("--json", options.json, "Print one JSON object per line, with whole rows");
+  discarding->add_flag("--retry", options.retry, "Copy their rows as they now are on the source")->excludes("--json");
+  discarding->add_flag("--forget", options.forget, "Delete them unapplied")->excludes("--json", "--retry");
+
   CLI::App* showing = flow_command("status", "Show state, lag, rates, load progress and errors", status);
   showing->add_flag("--json", options.json, "Print one JSON object");
   showing->add_flag("--watch", options.watch, "Print it again every second");

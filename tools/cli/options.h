@@ -36,6 +36,8 @@ struct Options {
   bool counts = false;
   bool all = false;
   bool keep_going = false;
+  bool retry = false;
+  bool forget = false;
 
   Effort effort() const { return {workers.value_or(Effort{}.workers), rate}; }
 };
@@ -46,6 +48,8 @@ using Command = int(const Deployment&, const Options&);
 Command check, start, reload, snapshot;
 // In verify.cpp.
 Command verify;
+// In discards.cpp.
+Command discards;
 // In cutover.cpp.
 Command cutover, rollback, remove;
 

@@ -95,6 +95,10 @@ std::string group_lines(const GroupHealth& health, std::size_t name_width, bool 
   text += '\n';
   if (status.index_builds > 0)
     text += indented(fmt::format("Building {} concurrently.", status.index_builds == 1 ? "an index" : "indexes"));
+  if (status.discards > 0) {
+    text += indented(fmt::format("The target lacks {}: see \"cairn discards {}\".",
+                                 counted(status.discards, "discarded change"), health.group.name));
+  }
   for (const std::string& note : status.notes) text += indented("Note: " + note);
   if (status.problem) text += indented((waiting ? "Keeps trying after " : "") + status.problem->error().render());
   return text;
@@ -148,6 +152,7 @@ json::object process_json(const GroupHealth& health) {
   if (health.group.kind == GroupKind::replicat) {
     process["waiting_transactions"] = health.waiting_transactions;
     process["fallbacks"] = status.fallbacks;
+    process["discards"] = status.discards;
     process["index_builds"] = status.index_builds;
     process["notes"] = to_json(status.notes);
   }

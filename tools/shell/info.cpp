@@ -59,6 +59,7 @@ void print_group(const Deployment& deployment, const GroupHealth& health, bool d
     line("Parameter File", deployment.parameter_file(group.name));
     line("Report File", deployment.report_file(group.name));
   }
+  if (status.discards > 0) line("Discards", with_commas(status.discards));
   for (const std::string& note : status.notes) line("Note", note);
   if (status.problem) fmt::print("{}\n", status.problem->error().render());
   fmt::print("\n");

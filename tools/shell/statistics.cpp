@@ -56,9 +56,11 @@ void print_counts(const Request& request, const ProcessStatus& status, const Tab
     line("updates", counts.updates);
     line("deletes", counts.deletes);
     if (counts.truncates > 0) line("truncates", counts.truncates);
-    // Cairn does neither, but scripts look for them.
-    line("upserts", 0);
-    line("discards", 0);
+    line("upserts", 0);  // scripts look for it
+    line("discards", counts.discards);
+    if (counts.ignores > 0) line("ignores", counts.ignores);
+    if (counts.collisions > 0) line("collisions", counts.collisions);
+
     line("operations", counts.total());
   }
 }

@@ -1,0 +1,120 @@
+#include "tools/admin/discards.h"
+
+#include <boost/json/parse.hpp>
+#include <set>
+
+#include "common/text.h"
+#include "tools/admin/groups.h"
+#include "tools/admin/loads.h"
+#include "tools/admin/processes.h"
+#include "tools/admin/sources.h"
+#include "tools/admin/verify.h"
+#include "tools/admin/wait.h"
+
+namespace cairn::admin {
+namespace {
+
+using replicat::Discard;
+
+std::unique_ptr<replicat::Target> target_of(const Deployment& deployment, const Group& replicat) {
+  return open_target(CredentialStore(deployment).find(*read_parameters(deployment, replicat).login));
+}
+
+std::optional<trail::Key> key_in(const std::string& image, const std::vector<Column>& columns) {
+  const boost::json::value values = boost::json::parse(image);
+  trail::Key key;
+  for (const Column& column : columns) {
+    const auto* value = values.is_object() ? values.as_object().if_contains(column.name) : nullptr;
+    if (value == nullptr) return std::nullopt;
+    key.push_back(value->is_null() ? std::nullopt : std::optional(std::string(value->as_string())));
+  }
+  return key;
+}
+
+Error cannot_single_out(const Flow& flow, const std::string& table) {
+  return {kWrongState, fmt::format("the discarded rows of {} cannot be singled out", table),
+          "Its name or key has changed since, or too many of its rows differ.",
+          fmt::format("Run \"cairn verify {0} --repair\", and then \"cairn discards {0} --forget\".", flow.name)};
+}
+
+// Only what was discarded is mended: the target may differ elsewhere on purpose.
+void copy_discarded_rows(const Deployment& deployment, const Flow& flow, const std::set<std::string>& sources,
+                         std::int64_t through) {
+  require_live(flow);
+  const auto chosen = [&](const extract::SourceTable& table) { return sources.contains(table.def.name.text()); };
+  Verification found = verify_flow(deployment, flow, chosen, {});
+  std::map<std::string, const TableReport*> reports;
+  for (const TableReport& report : found.tables) reports[report.name.text()] = &report;
+
+  std::map<const TableReport*, std::set<trail::Key>> discarded;
+  read_discards(deployment, flow.replicat, [&](const Discard& discard) {
+    if (discard.number > through) return;
+    const TableReport* report = reports[discard.target];
+    if (report != nullptr && report->equal) return;
+    if (report == nullptr || !report->all_named) throw cannot_single_out(flow, discard.target);
+    const auto before = key_in(discard.before, report->key);
+    const auto after = key_in(discard.after, report->key);
+    if (!before && !after) throw cannot_single_out(flow, discard.target);
+    if (before) discarded[report].insert(*before);
+    if (after) discarded[report].insert(*after);
+  });
+  for (TableReport& report : found.tables) {
+    std::erase_if(report.rows, [&](const RowDifference& row) { return !discarded[&report].contains(row.key); });
+    report.equal = report.rows.empty();
+  }
+  auto repairs = repairs_for(found);
+  if (repairs.empty()) return;
+  for (const trail::LoadTable& table : repairs) {
+    if (table.keys.empty()) throw cannot_single_out(flow, table.name.text());
+  }
+  {
+    const File lock = deployment.lock();
+    request_repair(deployment, flow, std::move(repairs), {});
+  }
+  wait_for_loads(deployment, flow, {});
+}
+
+}  // namespace
+
+void read_discards(const Deployment& deployment, const Group& replicat,
+                   const std::function<void(const Discard&)>& take) {
+  target_of(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), take);
+}
+
+void require_no_discards(const Group& replicat, std::uint64_t count, std::string_view action) {
+  if (count == 0) return;
+  throw Error(kDiscardsLeft,
+              fmt::format("{} has {}, which {}", replicat.title(), counted(count, "discarded change"), action), "",
+              fmt::format("See them with \"cairn discards {}\", and then add --retry or --forget.", replicat.name));
+}
+
+Settled settle_discards(const Deployment& deployment, const Flow& flow, bool retry) {
+  const Group& replicat = flow.replicat;
+  // Its lanes commit their discards in any order.
+  if (!pending_loads(deployment, replicat).empty())
+    throw Error(kWrongState, "a load is under way", "", "Let it finish first.");
+  Settled settled;
+
+  std::int64_t through = 0;
+  std::set<std::string> sources;
+  read_discards(deployment, replicat, [&](const Discard& discard) {
+    ++settled.forgotten;
+    through = discard.number;
+    sources.insert(discard.source);
+  });
+  if (settled.forgotten == 0) return settled;
+  if (retry) copy_discarded_rows(deployment, flow, sources, through);
+
+  // A Replicat counts them when it connects.
+  const File lock = deployment.lock();
+  const auto target = target_of(deployment, replicat);
+  target->forget_discards(replicat::checkpoint_key(replicat), through);
+  const auto stopped = stop_groups(deployment, {replicat});
+  ProcessStatus status = read_status(deployment, replicat.name, true);
+  settled.left = status.discards = target->count_discards(replicat::checkpoint_key(replicat));
+  save_status(deployment, replicat.name, status);
+  start_groups(deployment, stopped);
+  return settled;
+}
+
+}  // namespace cairn::admin
