@@ -23,7 +23,7 @@ Timestamp now() {
 }
 
 double seconds_between(Timestamp earlier, Timestamp later) {
-  return static_cast<double>(static_cast<std::int64_t>(later) - static_cast<std::int64_t>(earlier)) / kMicros;
+  return (static_cast<double>(later) - static_cast<double>(earlier)) / kMicros;
 }
 
 std::string format_utc(Timestamp time) {

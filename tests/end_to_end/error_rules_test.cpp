@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Ruled, "a retry brings the source's present row, and never a ch
   };
   target.sql(insert(9, 9));
   source.sql(insert(1, 1) + insert(2, 200) + insert(3, 300) + insert(4, 4));
-    source.sql("update t set v = 100 where id = 1");
+  source.sql("update t set v = 100 where id = 1");
   wait();  // or folding would spare the target that value
   source.sql("update t set v = 2 where id <= 2");
 

@@ -55,6 +55,7 @@ std::vector<std::string> seeds() {
       "MACROCHAR $\nMACRO $m PARAMS ($a, $b)\nBEGIN\nMAP $a.t, TARGET x.$b;\nEND;\nMACRO $n BEGIN $m(s, (u)) "
       "END;\nREPLICAT r\n$n()\n$m(a,\nb)\nINCLUDE self",
       "EXTRACT e\nSETENV (TZ = \"UTC\")\nTRANLOGOPTIONS INTEGRATEDPARAMS (a, (b)) ASMUSER u\nTABLE pdb.s.t;",
+      "REPLICAT r\nREPERROR (DEFAULT, DISCARD)\nHANDLECOLLISIONS\nMAP a.b, TARGET a.b, REPERROR (-1, IGNORE);",
       "shop.\"Order *\"",
       "2027-01-02 03:04:05+01",
       "1/A0"};

@@ -56,6 +56,7 @@ std::vector<std::string> seeds() {
   for (const char* type : {"int8", "float8", "time", "timestamp", "timestamptz"}) {
     all.push_back(one_value(type, "\0\0\0\1\0\0\1\2"sv));
   }
+  all.push_back(one_value("int8", "cut"));
   std::string others = all.front() + std::string(kFrameEnd);
   trail::put_progress(others, Csn{6});
   trail::put_begin(others, 2, Timestamp{2}, "");

@@ -41,7 +41,7 @@ void SegmentView::visit_back_from(Position end, const Visitor& visit) {
       return position < end;
     });
     for (std::size_t place = records.size(); place-- > 0;) {
-      if (!visit(records[place], {frame, place})) return;
+      if (!visit_record(records[place], {frame, place}, visit)) return;
     }
   }
 }
@@ -59,14 +59,19 @@ bool SegmentView::visit_frame(std::size_t frame, std::size_t first, const Visito
   if (frames_[frame].defines_tables) defined_through_ = SIZE_MAX;
   load(frame);
   for (std::size_t place = 0; const trail::Record* record = decoder_.next(); ++place) {
-    try {
-      if (place >= first && !visit(*record, {frame, place})) return false;
-    } catch (const Malformed& problem) {
-      throw segment_.damage(frames_[frame].offset, problem.what());
-    }
+    if (place >= first && !visit_record(*record, {frame, place}, visit)) return false;
   }
   defined_through_ = frame + 1;
   return true;
+}
+
+// A malformed value shows only when it is printed.
+bool SegmentView::visit_record(const trail::Record& record, Position position, const Visitor& visit) const {
+  try {
+    return visit(record, position);
+  } catch (const Malformed& problem) {
+    throw segment_.damage(frames_[position.frame].offset, problem.what());
+  }
 }
 
 void SegmentView::load(std::size_t frame) {

@@ -40,6 +40,7 @@ class SegmentView {
   };
 
   bool visit_frame(std::size_t frame, std::size_t first, const Visitor& visit);
+  bool visit_record(const trail::Record& record, Position position, const Visitor& visit) const;
   void load(std::size_t frame);
 
   trail::SegmentReader segment_;
