@@ -389,7 +389,8 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
                                workers_.committed_through(), SteadyClock::now());
   }
 
-  unfolded_ = !job.plan.in_order.empty();
+  const auto is_observed = [](const RoutedChange& change) { return change.route->target->observed; };
+  unfolded_ = job.lenient ? std::ranges::any_of(job.batch.changes, is_observed) : !job.plan.in_order.empty();
   if (job.end == Job::End::commit) {
     submitted_ = job.to.transaction;
     if (!undurable_) undurable_since_ = SteadyClock::now();
@@ -412,7 +413,7 @@ void Applier::recover(const Failure& failure) {
     log::info("replaying transactions {} to {} in source order, after: {}", failure.from + 1, failure.to, error.what());
     monitor_.update([](ProcessStatus& status) { ++status.fallbacks; });
     for (const Route* route : failure.suspects) {
-      if (!scheduler_.blame(*route->target, SteadyClock::now())) continue;
+      if (route->errors != nullptr || !scheduler_.blame(*route->target, SteadyClock::now())) continue;
       log::info("{} is applied in source order for a while", route->target->name.text());
     }
     exact_through_ = failure.to;

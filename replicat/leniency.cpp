@@ -52,7 +52,8 @@ std::optional<Changes> substitute(const RoutedChange& change, Presence found, Ar
     if (!has_unchanged(whole)) return Changes{as(Operation::insert, {}, arena.keep(whole))};
   }
   if (!rules.handles_collisions) return std::nullopt;
-  if (found.row && found.rival) return Changes{as(Operation::remove, change.after, {}), change};
+  if (found.row && found.rival)
+    return Changes{as(Operation::remove, change.before, {}), as(Operation::update, {}, change.after)};
   if (found.row || found.rival) return Changes{as(Operation::update, {}, change.after)};
   return Changes{};
 }

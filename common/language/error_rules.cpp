@@ -16,7 +16,8 @@ constexpr std::pair<std::string_view, std::string_view> kOracleErrors[] = {
 // No data, cardinality, data, constraints, triggers, check options, limits such as an index row's, and RAISE.
 bool is_fault_of_row(std::string_view state) {
   constexpr std::string_view kClasses[] = {"02", "21", "22", "23", "27", "44", "54", "P0"};
-  return state.size() == 5 && contains(kClasses, state.substr(0, 2));
+  // A character that the target's encoding lacks could not be kept in a discard either.
+  return state.size() == 5 && contains(kClasses, state.substr(0, 2)) && state != "22P05";
 }
 
 std::string take_state(Statement& statement) {

@@ -22,6 +22,13 @@ std::string own_rows(const CheckpointKey& key) {
   return fmt::format("{} where replicat_id = {}", identifier(discard_table(key.table)), key.id);
 }
 
+// Another role's Replicat may have made the table, beside a checkpoint table that they share.
+bool may_have_discards(postgres::Connection& connection, const CheckpointKey& key) {
+  const TableName table = discard_table(key.table);
+  return postgres::table_exists(connection, table) &&
+         connection.query("select has_table_privilege($1, 'select')", {identifier(table)}).front().flag(0);
+}
+
 std::string image(const TableDef& table, Row row) {
   if (row.empty()) return "null";
   boost::json::object values;
@@ -86,14 +93,14 @@ std::vector<std::string> discard_values(const RoutedChange& change, std::string_
 }
 
 std::uint64_t count_discards(postgres::Connection& connection, const CheckpointKey& key) {
-  if (!postgres::table_exists(connection, discard_table(key.table))) return 0;
+  if (!may_have_discards(connection, key)) return 0;
   return connection.execute("select count(*) from " + own_rows(key)).front().number(0);
 }
 
 // In one snapshot, or a later number could be seen without an earlier.
 void read_discards(postgres::Connection& connection, const CheckpointKey& key,
                    const std::function<void(const Discard&)>& take) {
-  if (!postgres::table_exists(connection, discard_table(key.table))) return;
+  if (!may_have_discards(connection, key)) return;
   postgres::Transaction transaction(connection);
   connection.execute(fmt::format(
       "declare discards no scroll cursor for select format_version, number, (extract(epoch from discarded_at) * "
@@ -121,12 +128,13 @@ void forget_discards(postgres::Connection& connection, const CheckpointKey& key,
 void erase_discards(postgres::Connection& connection, const CheckpointKey& key) {
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
-  if (!postgres::table_exists(connection, discard_table(key.table))) return;
+  if (!may_have_discards(connection, key)) return;
   connection.execute("delete from " + own_rows(key));
   // Another Replicat may need it although it is empty.
-  const auto others = connection.execute(
-      fmt::format("select from {} where replicat_id <> {} and replicat not like '%/%'", identifier(key.table), key.id));
-  if (others.empty()) postgres::drop_if_empty(connection, discard_table(key.table));
+  const std::string others =
+      fmt::format("select from {} where replicat_id <> {} and replicat not like '%/%'", identifier(key.table), key.id);
+  if (!postgres::table_exists(connection, key.table) || connection.execute(others).empty())
+    postgres::drop_if_empty(connection, discard_table(key.table));
   transaction.commit();
 }
 

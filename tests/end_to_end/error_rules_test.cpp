@@ -134,6 +134,29 @@ TEST_CASE_METHOD(Ruled, "a retry brings the source's present row, and never a ch
   CHECK(values() == "1=2 2=2 3=300 4=4 9=9");
 }
 
+TEST_CASE_METHOD(Ruled, "a retry keeps a discard whose row is ignored, and tells of a row that has moved") {
+  on_both("create table t (id int primary key, v int)");
+  start_with("REPERROR (DEFAULT, IGNORE)\nREPERROR (23514, DISCARD)");
+  target.sql("alter table t add constraint small check (v < 100), alter v set not null");
+  source.sql("insert into t values (1, 100)");
+  wait();
+  source.sql("update t set v = null");
+  CHECK_THAT(home.attempt({"discards", "flow", "--retry"}).err, Contains("the discards are kept"));
+  CHECK(discards() == "insert 23514");
+  source.sql("update t set id = 2, v = 2");
+  CHECK_THAT(home.attempt({"discards", "flow", "--retry"}).err, Contains("still finds differences in public.t"));
+}
+
+TEST_CASE_METHOD(Ruled, "a key that moves onto a copied row leaves that row its large value") {
+  on_both("create table t (id int primary key, big text); alter table t alter big set storage external");
+  source.sql("insert into t values (1, repeat('x', 9000))");
+  target.sql("insert into t values (1, repeat('y', 9000)), (2, repeat('x', 9000))");
+  if (GENERATE(false, true)) target.sql(kObserve);
+  start_with("HANDLECOLLISIONS");
+  source.sql("update t set id = 2; insert into t values (1, repeat('y', 9000))");
+  expect_equal();
+}
+
 TEST_CASE_METHOD(Ruled, "an error without a rule, or that is not the row's fault, still stops Replicat") {
   on_both("create table t (id int primary key); create table bag (v int); insert into bag values (1), (2)");
   start_with("REPERROR (DEFAULT, IGNORE)\nREPERROR (1, ABEND)");

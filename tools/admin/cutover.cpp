@@ -150,8 +150,8 @@ class Switch {
   }
 
   void require_all_applied() const {
-    require_no_discards(flow_.replicat, read_status(deployment_, flow_.replicat.name).discards,
-                        "the application would miss after a switch");
+    if (read_status(deployment_, flow_.replicat.name).discards == 0) return;  // which spares the pause a connection
+    require_no_discards(deployment_, flow_.replicat, "the application would miss after a switch");
   }
 
   Verification compare_unlogged(const std::stop_token& stop) const {

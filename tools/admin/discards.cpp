@@ -7,9 +7,8 @@
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
 #include "tools/admin/processes.h"
-#include "tools/admin/sources.h"
+
 #include "tools/admin/verify.h"
-#include "tools/admin/wait.h"
 
 namespace cairn::admin {
 namespace {
@@ -38,11 +37,8 @@ Error cannot_single_out(const Flow& flow, const std::string& table) {
 }
 
 // Only what was discarded is mended: the target may differ elsewhere on purpose.
-void copy_discarded_rows(const Deployment& deployment, const Flow& flow, const std::set<std::string>& sources,
-                         std::int64_t through) {
-  require_live(flow);
-  const auto chosen = [&](const extract::SourceTable& table) { return sources.contains(table.def.name.text()); };
-  Verification found = verify_flow(deployment, flow, chosen, {});
+std::vector<trail::LoadTable> repairs_among(const Deployment& deployment, const Flow& flow, Verification found,
+                                            std::int64_t through) {
   std::map<std::string, const TableReport*> reports;
   for (const TableReport& report : found.tables) reports[report.name.text()] = &report;
 
@@ -63,15 +59,38 @@ void copy_discarded_rows(const Deployment& deployment, const Flow& flow, const s
     report.equal = report.rows.empty();
   }
   auto repairs = repairs_for(found);
-  if (repairs.empty()) return;
   for (const trail::LoadTable& table : repairs) {
     if (table.keys.empty()) throw cannot_single_out(flow, table.name.text());
   }
-  {
-    const File lock = deployment.lock();
-    request_repair(deployment, flow, std::move(repairs), {});
+  return repairs;
+}
+
+// Returns the tables that differ afterwards.
+std::vector<TableName> copy_discarded_rows(const Deployment& deployment, const Flow& flow,
+                                           const std::set<std::string>& sources, std::int64_t through) {
+  require_live(flow);
+  const auto chosen = [&](const extract::SourceTable& table) { return sources.contains(table.def.name.text()); };
+  Verification found = verify_flow(deployment, flow, chosen, {});
+  if (auto repairs = repairs_among(deployment, flow, found, through); !repairs.empty()) {
+    {
+      const File lock = deployment.lock();
+      request_repair(deployment, flow, std::move(repairs), {});
+    }
+    found = verify_flow(deployment, flow, chosen, {});
+    bool discarded_anew = false;
+    read_discards(deployment, flow.replicat,
+                  [&](const Discard& discard) { discarded_anew |= discard.number > through; });
+    if (!discarded_anew && !repairs_among(deployment, flow, found, through).empty()) {
+      throw Error(kDiscardsLeft, "some rows still differ, so the discards are kept",
+                  "REPERROR may have ignored them this time.",
+                  fmt::format("\"cairn verify {}\" names them. Mend the cause, and try again.", flow.name));
+    }
   }
-  wait_for_loads(deployment, flow, {});
+  std::vector<TableName> differing;
+  for (const TableReport& report : found.tables) {
+    if (!report.equal) differing.push_back(report.name);
+  }
+  return differing;
 }
 
 }  // namespace
@@ -81,7 +100,14 @@ void read_discards(const Deployment& deployment, const Group& replicat,
   target_of(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), take);
 }
 
-void require_no_discards(const Group& replicat, std::uint64_t count, std::string_view action) {
+void require_no_discards(const Deployment& deployment, const Group& replicat, std::string_view action) {
+  std::uint64_t count = 0;
+  try {
+    count = target_of(deployment, replicat)->count_discards(replicat::checkpoint_key(replicat));
+  } catch (const Error&) {
+    count = read_status(deployment, replicat.name).discards;  // the caller meets that error itself, if it matters
+  }
+
   if (count == 0) return;
   throw Error(kDiscardsLeft,
               fmt::format("{} has {}, which {}", replicat.title(), counted(count, "discarded change"), action), "",
@@ -102,13 +128,13 @@ Settled settle_discards(const Deployment& deployment, const Flow& flow, bool ret
     through = discard.number;
     sources.insert(discard.source);
   });
-  if (settled.forgotten == 0) return settled;
-  if (retry) copy_discarded_rows(deployment, flow, sources, through);
+  if (settled.forgotten == 0 && read_status(deployment, replicat.name).discards == 0) return settled;
+  if (retry && !sources.empty()) settled.differing = copy_discarded_rows(deployment, flow, sources, through);
 
   // A Replicat counts them when it connects.
   const File lock = deployment.lock();
   const auto target = target_of(deployment, replicat);
-  target->forget_discards(replicat::checkpoint_key(replicat), through);
+  if (settled.forgotten > 0) target->forget_discards(replicat::checkpoint_key(replicat), through);
   const auto stopped = stop_groups(deployment, {replicat});
   ProcessStatus status = read_status(deployment, replicat.name, true);
   settled.left = status.discards = target->count_discards(replicat::checkpoint_key(replicat));

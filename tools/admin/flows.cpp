@@ -219,10 +219,10 @@ void assemble_flow(const Deployment& deployment, const std::string& name, const 
 void dismantle_flow(const Deployment& deployment, const std::string& name, bool force) {
   const FlowNames names(name);
   const auto groups = own_groups(deployment, name);
-  for (const Group& group : groups) {
-    if (!force) require_no_discards(group, read_status(deployment, group.name).discards, "would be lost");
-  }
   stop_groups(deployment, groups);
+  for (const Group& group : groups) {
+    if (!force && group.kind == GroupKind::replicat) require_no_discards(deployment, group, "would be lost");
+  }
   std::optional<Error> failure;
   const auto clean = [&](const std::function<void()>& step) {
     try {

@@ -24,11 +24,11 @@ void erase_checkpoint(const Deployment& deployment, const Group& group, bool for
   const auto reader = trail::find_reader(trail_named(deployment, group.trail), group.name);
   const bool ever_ran = exists(deployment.process_file(group.name, "status"));
   if (!ever_ran) return;
+  if (!force) require_no_discards(deployment, group, "would be lost");
+
   try {
     const Endpoint endpoint = CredentialStore(deployment).find(*read_parameters(deployment, group).login);
-    const auto target = open_target(endpoint);
-    if (!force) require_no_discards(group, target->count_discards(replicat::checkpoint_key(group)), "would be lost");
-    target->erase_checkpoint(replicat::checkpoint_key(group));
+    open_target(endpoint)->erase_checkpoint(replicat::checkpoint_key(group));
   } catch (const Error& error) {
     if (!reader || !reader->has_checkpoint) return;  // it never got as far as its target
     if (!force) throw;

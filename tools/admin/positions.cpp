@@ -50,8 +50,8 @@ class Checkpoint {
     replicat::require_last_load(trail_, group_.name, to.transaction);
     // In this order, a crash in between leaves too much of the trail, and a Replicat that is not taken for restored.
     trail::save_reader(trail_, group_.name, {std::min(to.transaction, last_.transaction), true});
-    group_.after_csn = {};
     save_group(deployment_, group_);
+
     const auto session = target_->open_session();
     session->begin();
     session->commit(last_.transaction, to, true);
@@ -145,6 +145,7 @@ Commit last_before(const trail::Trail& trail, const TrailPosition& position) {
 }
 
 Commit reposition_replicat(const Deployment& deployment, Group replicat, const TrailPosition& position) {
+  replicat.after_csn = {};
   Checkpoint checkpoint(deployment, std::move(replicat));
   const Commit to = last_before(checkpoint.trail(), position);
   const std::uint64_t from = checkpoint.last().transaction;

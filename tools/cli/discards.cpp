@@ -3,7 +3,10 @@
 
 #include <boost/json.hpp>
 
+#include "common/log.h"
 #include "common/text.h"
+#include "tools/admin/sources.h"
+
 #include "tools/cli/options.h"
 
 namespace cairn::cli {
@@ -14,6 +17,10 @@ int discards(const Deployment& deployment, const Options& options) {
     const admin::Settled settled = admin::settle_discards(deployment, flow, options.retry);
     fmt::print("{} {}; {} left.\n", options.retry ? "Retried" : "Forgot", counted(settled.forgotten, "discard"),
                with_commas(settled.left));
+    if (!settled.differing.empty()) {
+      log::warning("\"cairn verify {}\" still finds differences in {}", flow.name,
+                   admin::list_tables(settled.differing));
+    }
     return options.retry && settled.left > 0 ? 1 : 0;
   }
   std::uint64_t count = 0;
