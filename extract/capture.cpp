@@ -1,7 +1,5 @@
 #include "extract/capture.h"
 
-#include <cassert>
-
 #include "common/log.h"
 
 namespace cairn::extract {
@@ -164,7 +162,8 @@ void Capture::commit(Csn csn, bool has_changes) {
   source_in_transaction_ = false;
   reached(csn);
   if (!writer_.inside_transaction()) return;
-  assert(csn > writer_.csn());
+  if (csn <= writer_.csn()) throw Malformed("a commit comes after a later one");
+
   commit_own(csn);
   committed_.take(open_);
 }

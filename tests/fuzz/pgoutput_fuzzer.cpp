@@ -80,7 +80,10 @@ std::vector<std::string> seeds() {
   std::vector<std::string> streamed = changes(fixed(701));
   streamed.insert(streamed.begin(), 'S' + fixed(701) + '\1');
   streamed.insert(streamed.end(), {"E", 'A' + fixed(701, 702), 'c' + fixed(701) + '\0' + fixed(300L, 340L, 6L), ""});
-  return {joined(0, plain), joined(0, streamed), joined(1, plain), "\2(1,\"a \"\"b\\\"\",)(,)"};
+  std::vector<std::string> out_of_order{'B' + fixed(900L, 5L, 699), "C\0"s + fixed(900L, 940L, 5L), plain.front(), ""};
+  out_of_order.insert(out_of_order.end(), plain.begin() + 1, plain.end());
+  return {joined(0, out_of_order), joined(0, plain), joined(0, streamed), joined(1, plain),
+          "\2(1,\"a \"\"b\\\"\",)(,)"};
 }
 
 void try_input(std::string_view input, const Path& folder) {
