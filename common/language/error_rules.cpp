@@ -22,7 +22,7 @@ bool is_fault_of_row(std::string_view state) {
 
 std::string take_state(Statement& statement) {
   if (statement.accept("DEFAULT")) return "";
-  const std::string written = upper(statement.text("an error or DEFAULT"));
+  std::string written = upper(statement.text("an error or DEFAULT"));
   for (const auto& [number, state] : kOracleErrors) {
     if (written == number || written == fmt::format("-{}", number)) return std::string(state);
   }

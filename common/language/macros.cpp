@@ -162,6 +162,7 @@ void Macros::expand(std::span<const Piece> pieces, const Arguments& arguments, P
       call(name, pieces, arguments, out);
     } else if (name.size() > 1 && !piece.touches) {
       std::vector<std::string_view> known;
+      known.reserve(macros_.size());
       for (const auto& [other, macro] : macros_) known.push_back(other);
       throw error(fmt::format("there is no macro {}", piece.text),
                   known.empty()
@@ -209,7 +210,8 @@ void Macros::call(const std::string& name, std::span<const Piece>& rest, const A
 
 void Macros::emit(const Piece& piece, Pieces& out) {
   // A word costs more than its letters.
-  if (!calls_.empty() && (expanded_bytes_ += piece.text.size() + 8) > kMostExpandedBytes) {
+  if (!calls_.empty()) expanded_bytes_ += piece.text.size() + 8;
+  if (!calls_.empty() && expanded_bytes_ > kMostExpandedBytes) {
     throw error(fmt::format("the macros expand to more than {}", format_bytes(kMostExpandedBytes)),
                 "Name tables with wildcards.");
   }

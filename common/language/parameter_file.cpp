@@ -48,7 +48,8 @@ class FileReader {
     }
     const std::string text = read_script(file);
     // Opening a file is work too, however small it is.
-    if ((included_bytes_ += text.size() + 1024) > kMaxScriptBytes) {
+    included_bytes_ += text.size() + 1024;
+    if (included_bytes_ > kMaxScriptBytes) {
       throw statement.error(fmt::format("the included files come to more than {}", format_bytes(kMaxScriptBytes)),
                             "Name tables with wildcards.");
     }

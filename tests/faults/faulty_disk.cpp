@@ -107,8 +107,8 @@ struct FaultyDisk::Controls {
   std::atomic<std::uint64_t> changes_of_names;
 };
 
-FaultyDisk::FaultyDisk(Path state, std::function<void()> die)
-    : files_(state / "files"), names_(std::move(state) / "names"), die_(std::move(die)) {
+FaultyDisk::FaultyDisk(const Path& state, std::function<void()> die)
+    : files_(state / "files"), names_(state / "names"), die_(std::move(die)) {
   for (const Path& folder : {files_, names_}) create_directories(folder);
   File file(files_.parent_path() / "controls", File::Mode::write);
   file.truncate(sizeof(Controls));

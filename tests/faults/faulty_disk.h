@@ -17,7 +17,7 @@ class FaultyDisk : public Disk {
   enum class Fault { none, power_cut, full, failed_sync };
 
   // `state` must be on the same file system as the files. `die` is called instead of any call without power.
-  FaultyDisk(Path state, std::function<void()> die);
+  FaultyDisk(const Path& state, std::function<void()> die);
   FaultyDisk(const FaultyDisk&) = delete;
   ~FaultyDisk() override;
 

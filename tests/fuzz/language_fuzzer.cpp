@@ -45,8 +45,7 @@ void print_and_parse(const std::string& text) {
 
 std::vector<std::string> seeds() {
   std::vector<std::string> all{
-      "\xEF\xBB\xBF"
-      "EXTRACT ex -- note\r\nUSERIDALIAS a DOMAIN d\r\nEXTTRAIL ./dirdat/t\r\nDDL INCLUDE MAPPED\r\n"
+      "\uFEFFEXTRACT ex -- note\r\nUSERIDALIAS a DOMAIN d\r\nEXTTRAIL ./dirdat/t\r\nDDL INCLUDE MAPPED\r\n"
       "PURGEOLDEXTRACTS MINKEEPDAYS 2\r\nTABLEEXCLUDE s.tmp*\r\nTABLE s.\"Or\"\"der\", &\r\n KEYCOLS (a, \"B\");",
       "REPLICAT rp\nUSERIDALIAS b\nGROUPTRANSOPS 10\nAPPLY_PARALLELISM 2\nIGNORETRUNCATES\nMAP s.*, TARGET t.*;",
       "ALTER CREDENTIALSTORE ADD USER u@h:1/d PASSWORD 'p' ALIAS a\nINFO CREDENTIALSTORE\n"

@@ -33,6 +33,37 @@ std::string catch_up_on(Arena& arena, const std::function<void()>& workload) {
   return fmt::format("in {:.1f} s: {}", seconds, peaks(flow.usage("ex"), flow.usage("rp")));
 }
 
+std::uint64_t log_to_reread(const Arena& arena) {
+  return std::stoull(arena.source().sql("select pg_current_wal_lsn() - restart_lsn from pg_replication_slots"));
+}
+
+void crash_and_restart(const Arena& arena, const Flow& flow, std::string_view when) {
+  const auto checkpoint = [&] { return flow.target().sql("select max(transaction) from cairn.checkpoint"); };
+  std::string applied = checkpoint();
+  flow.start();
+  sandbox::eventually("Replicat is at work", [&] { return checkpoint() != applied; });
+  flow.kill();
+  applied = checkpoint();
+  const std::uint64_t bytes = flow.trail_bytes();
+  const std::uint64_t reread = log_to_reread(arena);
+  const Timestamp killed = now();
+  arena.source().sql("set synchronous_commit = on; insert into document values (0)");
+
+  const Timestamp began = now();
+  flow.start();
+  std::optional<double> capturing;
+  std::optional<double> applying;
+  sandbox::eventually("both go on", [&] {
+    if (!capturing && flow.status("ex").last.time > killed) capturing = seconds_between(began, now());
+    if (!applying && checkpoint() != applied) applying = seconds_between(began, now());
+    return capturing && applying;
+  });
+  fmt::print(
+      "kill -9 of both {}, with a trail of {} and {} of log for the source to read again: the next transaction is "
+      "applied in {:.2f} s, and a new commit captured in {:.2f} s (goal: under 2 s)\n",
+      when, format_bytes(bytes), format_bytes(reread), *applying, *capturing);
+}
+
 }  // namespace
 
 void memory(double scale) {
@@ -101,33 +132,22 @@ void restart(double scale) {
   for (int id = 0; id < kValuesPerRound; ++id) {
     connection.execute(fmt::format("insert into sample values ({}, {})", id, noise(kValueBytes)));
   }
-  std::uint64_t bytes = 0;
-  while (static_cast<double>(bytes) < scale * (std::uint64_t{10} << 30)) {
-    connection.execute("truncate document; set synchronous_commit = on; insert into document table sample");
-    bytes = flow.fill_trail();
-  }
-  flow.start();
-  sandbox::eventually("Replicat is at work", [&] { return flow.status("rp").last.transaction > 0; });
+  const auto fill_to = [&](double gigabytes) {
+    do {
+      connection.execute("truncate document; set synchronous_commit = on; insert into document table sample");
+    } while (static_cast<double>(flow.fill_trail()) < scale * gigabytes * (1 << 30));
+  };
+  fill_to(10);
+  // A slot's restart point moves only to a list of running transactions, which comes with a checkpoint or every 15 s.
+  sandbox::eventually("the slot's restart point has caught up", [&] {
+    connection.execute("checkpoint");
+    flow.fill_trail();
+    return log_to_reread(arena) < (1 << 20);
+  });
+  crash_and_restart(arena, flow, "after a pause");
   flow.kill();
-
-  const std::string checkpoint = "select transaction from cairn.checkpoint";
-  const std::string applied = flow.target().sql(checkpoint);
-  bytes = flow.trail_bytes();
-  const Timestamp killed = now();
-  arena.insert_marker();
-
-  const Timestamp began = now();
-  flow.start();
-  const double started = seconds_between(began, now());
-  sandbox::eventually("Extract captures", [&] { return flow.status("ex").last.time > killed; });
-  const double capturing = seconds_between(began, now());
-  sandbox::eventually("Replicat applies", [&] { return flow.target().sql(checkpoint) != applied; });
-  fmt::print(
-      "after kill -9 of both with a trail of {}: start returns in {:.2f} s, a new commit is captured by {:.2f} s, and "
-      "the "
-      "next transaction of {} applied by {:.2f} s (goal: under 2 s)\n",
-      format_bytes(bytes), started, capturing, format_bytes(kValueBytes * kValuesPerRound),
-      seconds_between(began, now()));
+  fill_to(12);
+  crash_and_restart(arena, flow, "in a burst");
 }
 
 void idle(double scale) {

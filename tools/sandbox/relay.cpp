@@ -95,7 +95,8 @@ struct Relay::Loop {
       if (problem == asio::error::operation_aborted || server_port == 0) return;
       const auto link = std::make_shared<Link>(Link{std::move(accepted), tcp::socket(context), silences_new});
       if (!problem && !link->server.connect(loopback(server_port), problem)) {
-        for (tcp::socket* socket : {&link->client, &link->server}) socket->set_option(tcp::no_delay(true), problem);
+        for (tcp::socket* socket : {&link->client, &link->server})
+          std::ignore = socket->set_option(tcp::no_delay(true), problem);
         std::make_shared<Lane>(link, link->client, link->server, delay)->read();
         std::make_shared<Lane>(link, link->server, link->client, delay)->read();
         std::erase_if(links, [](const std::weak_ptr<Link>& known) { return known.expired(); });
