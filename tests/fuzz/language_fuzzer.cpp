@@ -45,14 +45,14 @@ void print_and_parse(const std::string& text) {
 
 std::vector<std::string> seeds() {
   std::vector<std::string> all{
-      "\uFEFFEXTRACT ex -- note\r\nUSERIDALIAS a DOMAIN d\r\nEXTTRAIL ./dirdat/t\r\nDDL INCLUDE MAPPED\r\n"
-      "PURGEOLDEXTRACTS MINKEEPDAYS 2\r\nTABLEEXCLUDE s.tmp*\r\nTABLE s.\"Or\"\"der\", &\r\n KEYCOLS (a, \"B\");",
+      ("\uFEFFEXTRACT ex -- note\r\nUSERIDALIAS a DOMAIN d\r\nEXTTRAIL ./dirdat/t\r\nDDL INCLUDE MAPPED\r\n"
+       "PURGEOLDEXTRACTS MINKEEPDAYS 2\r\nTABLEEXCLUDE s.tmp*\r\nTABLE s.\"Or\"\"der\", &\r\n KEYCOLS (a, \"B\");"),
       "REPLICAT rp\nUSERIDALIAS b\nGROUPTRANSOPS 10\nAPPLY_PARALLELISM 2\nIGNORETRUNCATES\nMAP s.*, TARGET t.*;",
-      "ALTER CREDENTIALSTORE ADD USER u@h:1/d PASSWORD 'p' ALIAS a\nINFO CREDENTIALSTORE\n"
-      "ADD EXTRACT ex, TRANLOG, BEGIN NOW\nADD EXTTRAIL t, EXTRACT ex, MEGABYTES 5\nADD REPLICAT rp, EXTTRAIL t\n"
-      "START REPLICAT rp, AFTERCSN 0/1A\nINFO ALL\nINFO r*, DETAIL\nSTATS rp\nLAG *\nDELETE REPLICAT rp!",
-      "MACROCHAR $\nMACRO $m PARAMS ($a, $b)\nBEGIN\nMAP $a.t, TARGET x.$b;\nEND;\nMACRO $n BEGIN $m(s, (u)) "
-      "END;\nREPLICAT r\n$n()\n$m(a,\nb)\nINCLUDE self",
+      ("ALTER CREDENTIALSTORE ADD USER u@h:1/d PASSWORD 'p' ALIAS a\nINFO CREDENTIALSTORE\n"
+       "ADD EXTRACT ex, TRANLOG, BEGIN NOW\nADD EXTTRAIL t, EXTRACT ex, MEGABYTES 5\nADD REPLICAT rp, EXTTRAIL t\n"
+       "START REPLICAT rp, AFTERCSN 0/1A\nINFO ALL\nINFO r*, DETAIL\nSTATS rp\nLAG *\nDELETE REPLICAT rp!"),
+      ("MACROCHAR $\nMACRO $m PARAMS ($a, $b)\nBEGIN\nMAP $a.t, TARGET x.$b;\nEND;\nMACRO $n BEGIN $m(s, (u)) "
+       "END;\nREPLICAT r\n$n()\n$m(a,\nb)\nINCLUDE self"),
       "EXTRACT e\nSETENV (TZ = \"UTC\")\nTRANLOGOPTIONS INTEGRATEDPARAMS (a, (b)) ASMUSER u\nTABLE pdb.s.t;",
       "REPLICAT r\nREPERROR (DEFAULT, DISCARD)\nHANDLECOLLISIONS\nMAP a.b, TARGET a.b, REPERROR (-1, IGNORE);",
       "shop.\"Order *\"",
