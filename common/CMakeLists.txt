@@ -8,6 +8,7 @@ cairn_folder(common
   file.cpp
   log.cpp
   pieces.cpp
+  row_json.cpp
   schema_change.cpp
   table.cpp
   threads.cpp
@@ -16,9 +17,8 @@ cairn_folder(common
   deployment/credentials.cpp
   deployment/deployment.cpp
   deployment/group.cpp
-    language/error_rules.cpp
+  language/error_rules.cpp
   language/foreign.cpp
-
   language/macros.cpp
   language/name_pattern.cpp
   language/parameter_file.cpp

@@ -3,9 +3,8 @@ cairn_folder(replicat
   batch.cpp
   counters.cpp
   fold.cpp
-    leniency.cpp
+  leniency.cpp
   load.cpp
-
   mapping.cpp
   rejection.cpp
   scheduler.cpp
@@ -14,9 +13,8 @@ cairn_folder(replicat
   workers.cpp
   postgres/catalog.cpp
   postgres/checkpoint.cpp
-    postgres/discards.cpp
+  postgres/discards.cpp
   postgres/encoding.cpp
-
   postgres/finish.cpp
   postgres/owner.cpp
   postgres/pipeline.cpp

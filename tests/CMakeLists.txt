@@ -24,9 +24,8 @@ endfunction()
 
 cairn_tests(unit
   common/language_test.cpp
-    common/macros_test.cpp
+  common/macros_test.cpp
   common/pieces_test.cpp
-
   common/values_test.cpp
   extract/changed_keys_test.cpp
   extract/overlap_test.cpp
@@ -41,14 +40,12 @@ cairn_tests(server
   end_to_end/abend_test.cpp
   end_to_end/capture_test.cpp
   end_to_end/check_test.cpp
-    end_to_end/control_test.cpp
+  end_to_end/control_test.cpp
   end_to_end/crash_test.cpp
-
   end_to_end/cutover_test.cpp
   end_to_end/ddl_test.cpp
-    end_to_end/error_rules_test.cpp
+  end_to_end/error_rules_test.cpp
   end_to_end/flow_test.cpp
-
   end_to_end/load_test.cpp
   end_to_end/logdump_test.cpp
   end_to_end/migration_test.cpp

@@ -3,9 +3,8 @@ cairn_folder(tools
   admin/cutover.cpp
   admin/cutover_record.cpp
   admin/deadline.cpp
-    admin/discards.cpp
+  admin/discards.cpp
   admin/findings.cpp
-
   admin/flows.cpp
   admin/groups.cpp
   admin/health.cpp
@@ -27,9 +26,8 @@ cairn_folder(tools
   admin/postgres/row_hashes.cpp
   admin/postgres/schema_plan.cpp
   cli/cutover.cpp
-    cli/discards.cpp
+  cli/discards.cpp
   cli/start.cpp
-
   cli/status.cpp
   cli/verify.cpp
   logdump/dump.cpp

@@ -65,10 +65,14 @@ std::optional<Error> lack_of_room(Connection& connection, const TableName& table
 }
 
 // CREATE SCHEMA IF NOT EXISTS needs the privilege even if it does exist.
-void make_room_for(Connection& connection, const TableName& table, std::string_view side) {
+void create_missing_table(Connection& connection, const TableName& table, std::string_view side,
+                          std::string_view columns) {
+  if (table_exists(connection, table)) return;
   if (const auto lack = lack_of_room(connection, table, side)) throw Error(*lack);
-  if (!connection.query("select from pg_namespace where nspname = $1", {table.schema}).empty()) return;
-  connection.execute("create schema " + identifier(table.schema));
+  if (connection.query("select from pg_namespace where nspname = $1", {table.schema}).empty()) {
+    connection.execute("create schema " + identifier(table.schema));
+  }
+  connection.execute(fmt::format("create table {} ({})", identifier(table), columns));
 }
 
 std::string emptying_sql(Connection& connection, const std::vector<TableName>& tables) {

@@ -34,8 +34,9 @@ std::string instance_of(Connection& connection);
 
 // Set, with the fix, if this login may not create the table.
 std::optional<Error> lack_of_room(Connection& connection, const TableName& table, std::string_view side);
-// Creates the table's schema unless it exists. Throws, with the fix, if this login may not create the table.
-void make_room_for(Connection& connection, const TableName& table, std::string_view side);
+// With its schema, if need be. Throws, with the fix, if this login may not create it.
+void create_missing_table(Connection& connection, const TableName& table, std::string_view side,
+                          std::string_view columns);
 // A foreign key from a table outside the list blocks TRUNCATE even in replica mode, but not DELETE.
 std::string emptying_sql(Connection& connection, const std::vector<TableName>& tables);
 bool table_exists(Connection& connection, const TableName& table);

@@ -77,15 +77,12 @@ bool trandata_readable(postgres::Connection& connection) {
 }  // namespace
 
 void create_trandata_table(postgres::Connection& connection) {
-  if (postgres::table_exists(connection, kTrandataTable)) return;
-  postgres::make_room_for(connection, kTrandataTable, "source");
-  connection.execute(R"(
-      create table cairn.trandata (
-        relation regclass primary key,
-        format_version int not null default 1,
-        requested boolean not null,
-        original_identity "char" not null,
-        original_index name not null))");
+  postgres::create_missing_table(connection, kTrandataTable, "source", R"(
+      relation regclass primary key,
+      format_version int not null default 1,
+      requested boolean not null,
+      original_identity "char" not null,
+      original_index name not null)");
 }
 
 IdentityLock::IdentityLock(postgres::Connection& connection) : connection_(connection) {

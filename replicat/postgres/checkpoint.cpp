@@ -31,22 +31,17 @@ Error checkpoint_lost(const CheckpointKey& key) {
 void create_checkpoint_table(postgres::Connection& connection, const TableName& table) {
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
-  if (!postgres::table_exists(connection, table)) {
-    postgres::make_room_for(connection, table, "target");
-    connection.execute(fmt::format(R"(
-        create table {} (
-          replicat_id bigint primary key,
-          replicat text not null,
-          format_version int not null,
-          epoch bigint not null default 0,
-          owner bigint not null default 0,
-          trail_incarnation bigint not null,
-          transaction bigint not null default 0,
-          csn bigint not null default 0,
-          commit_time timestamptz not null default 'epoch',
-          applied_at timestamptz))",
-                                   identifier(table)));
-  }
+  postgres::create_missing_table(connection, table, "target", R"(
+      replicat_id bigint primary key,
+      replicat text not null,
+      format_version int not null,
+      epoch bigint not null default 0,
+      owner bigint not null default 0,
+      trail_incarnation bigint not null,
+      transaction bigint not null default 0,
+      csn bigint not null default 0,
+      commit_time timestamptz not null default 'epoch',
+      applied_at timestamptz)");
   const auto marks = connection.query(
       "select from pg_attribute where attrelid = $1::regclass and attname = 'trail_incarnation'", {identifier(table)});
   if (marks.empty()) {

@@ -6,7 +6,7 @@
 #include <boost/json/value.hpp>
 
 #include "common/postgres/sql.h"
-#include "common/value_text.h"
+#include "common/row_json.h"
 
 namespace cairn::replicat {
 namespace {
@@ -30,43 +30,28 @@ bool may_have_discards(postgres::Connection& connection, const CheckpointKey& ke
 }
 
 std::string image(const TableDef& table, Row row) {
-  if (row.empty()) return "null";
-  boost::json::object values;
-  std::string scratch;
-  ByteReader in(row);
-  for (const Column& column : table.columns) {
-    const Value value = take_value(in);
-    if (value.null()) values[column.name] = nullptr;
-    if (value.present()) values[column.name] = value_text(column, value.bytes, scratch);
-  }
-  return boost::json::serialize(values);
+  return row.empty() ? "null" : boost::json::serialize(row_json(table, row));
 }
 
 }  // namespace
 
 void create_discard_table(postgres::Connection& connection, const CheckpointKey& key) {
-  const TableName table = discard_table(key.table);
   postgres::Transaction transaction(connection);
   postgres::lock_cairn_schema(connection);
-  if (!postgres::table_exists(connection, table)) {
-    postgres::make_room_for(connection, table, "target");
-    connection.execute(fmt::format(R"(
-        create table {} (
-          replicat_id bigint not null,
-          number bigint generated always as identity,
-          format_version int not null,
-          discarded_at timestamptz not null default clock_timestamp(),
-          transaction bigint not null,
-          source_table text not null,
-          target_table text not null,
-          operation text not null,
-          sqlstate text not null,
-          message text not null,
-          before json not null,
-          after json not null,
-          primary key (replicat_id, number)))",
-                                   identifier(table)));
-  }
+  postgres::create_missing_table(connection, discard_table(key.table), "target", R"(
+      replicat_id bigint not null,
+      number bigint generated always as identity,
+      format_version int not null,
+      discarded_at timestamptz not null default clock_timestamp(),
+      transaction bigint not null,
+      source_table text not null,
+      target_table text not null,
+      operation text not null,
+      sqlstate text not null,
+      message text not null,
+      before json not null,
+      after json not null,
+      primary key (replicat_id, number))");
   transaction.commit();
 }
 

@@ -15,10 +15,6 @@ namespace {
 
 using replicat::Discard;
 
-std::unique_ptr<replicat::Target> target_of(const Deployment& deployment, const Group& replicat) {
-  return open_target(CredentialStore(deployment).find(*read_parameters(deployment, replicat).login));
-}
-
 std::optional<trail::Key> key_in(const std::string& image, const std::vector<Column>& columns) {
   const boost::json::value values = boost::json::parse(image);
   trail::Key key;
@@ -97,13 +93,13 @@ std::vector<TableName> copy_discarded_rows(const Deployment& deployment, const F
 
 void read_discards(const Deployment& deployment, const Group& replicat,
                    const std::function<void(const Discard&)>& take) {
-  target_of(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), take);
+  open_target(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), take);
 }
 
 void require_no_discards(const Deployment& deployment, const Group& replicat, std::string_view action) {
   std::uint64_t count = 0;
   try {
-    count = target_of(deployment, replicat)->count_discards(replicat::checkpoint_key(replicat));
+    count = open_target(deployment, replicat)->count_discards(replicat::checkpoint_key(replicat));
   } catch (const Error&) {
     count = read_status(deployment, replicat.name).discards;  // the caller meets that error itself, if it matters
   }
@@ -133,7 +129,7 @@ Settled settle_discards(const Deployment& deployment, const Flow& flow, bool ret
 
   // A Replicat counts them when it connects.
   const File lock = deployment.lock();
-  const auto target = target_of(deployment, replicat);
+  const auto target = open_target(deployment, replicat);
   if (settled.forgotten > 0) target->forget_discards(replicat::checkpoint_key(replicat), through);
   const auto stopped = stop_groups(deployment, {replicat});
   ProcessStatus status = read_status(deployment, replicat.name, true);

@@ -27,8 +27,7 @@ void erase_checkpoint(const Deployment& deployment, const Group& group, bool for
   if (!force) require_no_discards(deployment, group, "would be lost");
 
   try {
-    const Endpoint endpoint = CredentialStore(deployment).find(*read_parameters(deployment, group).login);
-    open_target(endpoint)->erase_checkpoint(replicat::checkpoint_key(group));
+    open_target(deployment, group)->erase_checkpoint(replicat::checkpoint_key(group));
   } catch (const Error& error) {
     if (!reader || !reader->has_checkpoint) return;  // it never got as far as its target
     if (!force) throw;
@@ -44,6 +43,10 @@ trail::Trail trail_named(const Deployment& deployment, const std::string& name) 
 
 std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint) {
   return replicat::target_engine(endpoint).open(endpoint, "cairn");
+}
+
+std::unique_ptr<replicat::Target> open_target(const Deployment& deployment, const Group& replicat) {
+  return open_target(CredentialStore(deployment).find(*read_parameters(deployment, replicat).login));
 }
 
 void add_extract(const Deployment& deployment, const std::string& name, bool begin_now) {

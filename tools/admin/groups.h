@@ -12,6 +12,8 @@ namespace cairn::admin {
 
 trail::Trail trail_named(const Deployment& deployment, const std::string& name);
 std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint);
+// With the login that its parameter file names.
+std::unique_ptr<replicat::Target> open_target(const Deployment& deployment, const Group& replicat);
 
 // With `begin_now`, a registered Extract leaves out what was committed before this call.
 void add_extract(const Deployment& deployment, const std::string& name, bool begin_now);

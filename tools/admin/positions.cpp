@@ -23,7 +23,7 @@ class Checkpoint {
       : deployment_(deployment), group_(std::move(replicat)), trail_(trail_named(deployment, group_.trail)) {
     require_stopped(deployment, group_);
     group_.require_whole();
-    target_ = open_target(CredentialStore(deployment).find(*read_parameters(deployment, group_).login));
+    target_ = open_target(deployment, group_);
     const bool has_one = trail::find_reader(trail_, group_.name).value_or(trail::ReaderPosition{}).has_checkpoint;
     const replicat::Checkpoint found = target_->claim({.key = replicat::checkpoint_key(group_),
                                                        .owner = random_id(),

@@ -6,6 +6,7 @@
 #include <boost/json/value.hpp>
 
 #include "common/deployment/record.h"
+#include "common/row_json.h"
 #include "common/text.h"
 #include "common/value_text.h"
 
@@ -28,19 +29,6 @@ std::string_view record_name(const Record& record) {
 std::string_view step_name(const trail::LoadStep& step) {
   constexpr std::string_view kNames[] = {"snapshot", "opening", "piece", "paused", "finished"};
   return kNames[static_cast<int>(step.kind)];
-}
-
-// Values are the source's text, so that no number loses digits. One that was not sent is left out.
-json::object row_json(const TableDef& table, Row row) {
-  json::object object;
-  std::string scratch;
-  ByteReader values(row);
-  for (const Column& column : table.columns) {
-    const Value value = take_value(values);
-    if (value.null()) object[column.name] = nullptr;
-    if (value.present()) object[column.name] = value_text(column, value.bytes, scratch);
-  }
-  return object;
 }
 
 std::string row_text(const TableDef& table, Row row, bool show_unchanged, std::size_t limit) {
