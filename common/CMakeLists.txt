@@ -25,6 +25,18 @@ cairn_folder(common
   language/parameters.cpp
   language/scanner.cpp
   language/statement.cpp
+  language/table_statement.cpp
+  mapping/captured_form.cpp
+  mapping/clauses.cpp
+  mapping/datum.cpp
+  mapping/decimal.cpp
+  mapping/environment.cpp
+  mapping/expression.cpp
+  mapping/expression_parser.cpp
+  mapping/functions.cpp
+  mapping/moment.cpp
+  mapping/reshape.cpp
+  mapping/text_functions.cpp
   postgres/binary_text.cpp
   postgres/connection.cpp
   postgres/endpoint.cpp
@@ -45,4 +57,4 @@ cairn_folder(common
 cairn_embed(cairn_common postgres/describe.sql)
 target_link_libraries(cairn_common
   PUBLIC fmt::fmt Boost::json PkgConfig::libpq PkgConfig::xxhash Threads::Threads
-  PRIVATE spdlog::spdlog CLI11::CLI11)
+  PRIVATE spdlog::spdlog CLI11::CLI11 OpenSSL::Crypto)

@@ -61,6 +61,7 @@ enum ErrorCode : int {
   kCheckpointMoved = 5007,
   kTargetRestored = 5008,
   kDiscardsLeft = 5009,
+  kMappingFailed = 5010,
 
   // 6000s: migrations.
   kObstacles = 6001,

@@ -138,6 +138,9 @@ Explanation explain(ErrorCode code) {
       return {stops, "Changes that REPERROR has discarded would be lost or missed.",
               "Mend their cause and run \"cairn discards FLOW --retry\", or give them up with --forget."};
 
+    case kMappingFailed:
+      return {stops, "A TABLE or MAP statement cannot be carried out for a row.",
+              "Change the statement, or add REPERROR. If a value was not logged, reload the table."};
     case kObstacles: return {stops, "The checks have found obstacles.", "Mend each as it says, and try again."};
     case kTargetHasRows:
       return {stops, "A table that is to be loaded has rows on the target.", "Empty it, exclude it, or add --replace."};

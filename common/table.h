@@ -66,6 +66,7 @@ struct Column {
   bool generated = false;     // the source computes it from other columns
 
   bool retyped = false;  // its type has changed on a source whose schema changes are not captured
+  bool token = false;    // no column of the source, but a value that Extract's TOKENS stores
   bool operator==(const Column&) const = default;
 };
 
@@ -75,6 +76,8 @@ struct TableDef {
   std::vector<TableName> parents;  // the tables it is a partition of, nearest first
   bool full_images = false;        // every update and delete carries the whole old row
   std::vector<Column> columns;
+  bool is_range = false;   // Extract takes one @RANGE of it
+  bool rewritten = false;  // its rows are no new ones, but copies that follow a schema change
 
   bool operator==(const TableDef&) const = default;
   // Its own name, then its parents'.

@@ -33,6 +33,11 @@ inline std::string upper(std::string text) {
   return text;
 }
 
+inline std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
 // Wraps `text` in `mark`, doubling any inside it.
 inline std::string enclose(std::string_view text, char mark) {
   std::string result(1, mark);

@@ -21,6 +21,7 @@ cairn_folder(extract
   postgres/trandata.cpp
   postgres/ddl/command.cpp
   postgres/ddl/ddl_log.cpp
+  postgres/ddl/exclusions.cpp
   postgres/ddl/known_schema.cpp
   postgres/ddl/triggers.cpp)
 cairn_embed(cairn_extract postgres/ddl/triggers.sql)

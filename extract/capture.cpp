@@ -16,14 +16,6 @@ void mark_retyped(TableDef& table, const TableDef& first) {
   }
 }
 
-void declare_key(TableDef& table, const TableStatement& statement) {
-  for (const std::string& name : statement.key_columns) {
-    const auto column = std::ranges::find(table.columns, name, &Column::name);
-    if (column == table.columns.end()) throw statement.unknown_key_column(name, table.name);
-    column->declared_key = true;
-  }
-}
-
 }  // namespace
 
 Capture::Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor, Gate& gate)
@@ -47,10 +39,7 @@ void Capture::connected(const trail::SourceIdentity& source, Csn start, Csn conf
 }
 
 void Capture::remember(const std::vector<CapturedTable>& tables) {
-  for (const CapturedTable& table : tables) {
-    TableDef& first = first_names_[table.id] = {table.id, table.name, table.parents};
-    for (const CapturedColumn& column : table.columns) first.columns.push_back({column.name, column.type});
-  }
+  for (const CapturedTable& table : tables) first_names_[table.id] = table.as_def();
 }
 
 void Capture::define(TableDef table, bool followed) {
@@ -63,12 +52,19 @@ void Capture::define(TableDef table, bool followed) {
     log::warning("{} is now {}, which no TABLE statement matches: its changes are no longer captured",
                  first->second.name.text(), table.name.text());
   }
-  const bool wanted = followed || !statements.empty();
-  tables_[table.id] = wanted ? &monitor_.counts_for(table.name, table.name) : nullptr;
-  if (!wanted) return;
-  if (!statements.empty()) declare_key(table, *statements.front());
-  if (was_wanted) mark_retyped(table, first->second);
-  writer_.define(table);
+  Table& known = tables_[table.id];
+  const auto last = std::exchange(known, {}).reshape;
+  if (!followed && statements.empty()) return;
+  if (was_wanted) {
+    mapping::require_clauses_after_rename(parameters_, first->second, table);
+    if (last) mapping::require_clauses_after_rename(parameters_, last->source(), table);
+    mark_retyped(table, first->second);
+  }
+  const mapping::CapturedForm form(parameters_, std::move(table));
+  if (form.statement != nullptr && form.def.rewritten && !form.statement->mirrors()) return;
+  known = {&monitor_.counts_for(form.def.name, form.def.name), form.reshape,
+           form.statement == nullptr || form.statement->switches.takes_truncates()};
+  writer_.define(form.def);
 }
 
 void Capture::schema_change(const SchemaChange& change) {
@@ -135,22 +131,27 @@ void Capture::begin(const trail::Landmark& commit) {
 }
 
 // A transaction enters the trail with its first wanted change, so one without any leaves no trace.
-bool Capture::admit(TableId table, Operation operation) {
-  OperationCounts* counts = tables_.at(table);
-  if (counts == nullptr) return false;
+void Capture::admit(const Table& table, Operation operation) {
   if (!writer_.inside_transaction()) writer_.begin(commit_time_, origin_);
-  open_.count(counts, operation);
-  return true;
+  open_.count(table.counts, operation);
 }
 
 void Capture::change(TableId table, const Change& change) {
-  if (admit(table, change.operation)) writer_.change(table, change);
+  const Table& known = tables_.at(table);
+  if (known.counts == nullptr) return;
+  for (const Change& kept :
+       known.reshape ? known.reshape->apply(change, {commit_time_}, workspace_) : std::span(&change, 1)) {
+    admit(known, kept.operation);
+    writer_.change(table, kept);
+  }
 }
 
 void Capture::truncate(std::span<const TableId> tables) {
   std::vector<TableId> wanted;
   for (const TableId table : tables) {
-    if (admit(table, Operation::truncate)) wanted.push_back(table);
+    if (!tables_.at(table).takes_truncates) continue;
+    admit(tables_.at(table), Operation::truncate);
+    wanted.push_back(table);
   }
   if (!wanted.empty()) writer_.truncate(wanted);
 }

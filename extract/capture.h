@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "common/language/parameters.h"
+#include "common/mapping/captured_form.h"
 #include "common/process/monitor.h"
 #include "extract/gate.h"
 #include "extract/overlap.h"
@@ -18,6 +18,7 @@ namespace cairn::extract {
 class Capture {
  public:
   Capture(trail::Writer& writer, const Parameters& parameters, Monitor& monitor, Gate& gate);
+  const Parameters& parameters() const { return parameters_; }
   const TableSelection& selection() const { return parameters_.tables; }
   // The source must sleep on this, so that it attends to the gate.
   Wakeup& wakeup() { return gate_.wakeup(); }
@@ -71,7 +72,13 @@ class Capture {
   Csn durable_csn() const { return overlap_.proven() ? durable_csn_ : Csn{}; }
 
  private:
-  bool admit(TableId table, Operation operation);
+  struct Table {
+    OperationCounts* counts = nullptr;  // null if it is not wanted
+    std::shared_ptr<const mapping::Reshape> reshape;
+    bool takes_truncates = false;
+  };
+
+  void admit(const Table& table, Operation operation);
   void begin_own();
   void commit_own(Csn csn);
   void pass_landmark(Csn csn);
@@ -83,7 +90,8 @@ class Capture {
   Gate& gate_;
   std::function<std::string(const std::set<TableId>&)> describe_parts_;
   boost::unordered_flat_map<TableId, TableDef> first_names_;
-  boost::unordered_flat_map<TableId, OperationCounts*> tables_;  // null for a table that is not wanted
+  boost::unordered_flat_map<TableId, Table> tables_;
+  mapping::Workspace workspace_;
 
   Overlap overlap_;
   trail::Landmark sending_;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "common/log.h"
+#include "common/mapping/captured_form.h"
 #include "common/text.h"
 #include "common/threads.h"
 #include "extract/changed_keys.h"
@@ -18,10 +19,13 @@ using Kind = trail::LoadStep::Kind;
 constexpr auto kLongestStall = 120s;
 
 // A delete record shows the key's columns alone, as text.
-void write_deletes(trail::Writer& writer, const CopiedTable& table, std::span<const Row> keys) {
+void write_deletes(trail::Writer& writer, const Parameters& parameters, const CopiedTable& table,
+                   std::span<const Row> keys) {
   TableDef def = table.def;
   for (Column& column : def.columns) column.encoding = Encoding::text;
-  writer.define(def);
+  const mapping::CapturedForm form(parameters, def);
+  writer.define(form.def);
+  mapping::Workspace workspace;
   std::string row;
   for (const Row key : keys) {
     ByteReader values(key);
@@ -29,7 +33,8 @@ void write_deletes(trail::Writer& writer, const CopiedTable& table, std::span<co
     for (std::size_t i = 0; i < def.columns.size(); ++i) {
       put_value(row, std::ranges::binary_search(table.key, i) ? take_value(values) : kUnchanged);
     }
-    writer.change(def.id, {Operation::remove, row, {}});
+    if (const auto kept = form.reshape ? form.reshape->copies_in(row, workspace) : row)
+      writer.change(def.id, {Operation::remove, *kept, {}});
   }
 }
 
@@ -43,6 +48,7 @@ class Sender {
     }
     tables_ = attempt.snapshot.tables(ids);
     std::ranges::sort(tables_, {}, [](const CopiedTable& table) { return table.def.id; });
+    for (const CopiedTable& table : tables_) forms_.emplace_back(attempt.parameters, table.def);
   }
 
   void run() {
@@ -73,6 +79,14 @@ class Sender {
  private:
   bool is_repair(const CopiedTable& table) const { return !requested_.at(table.def.id)->keys.empty(); }
 
+  SourceSnapshot::RowSink inserting(trail::Writer& writer, std::size_t table, std::uint64_t& rows) const {
+    writer.define(forms_[table].def);
+    return forms_[table].copying([&writer, id = forms_[table].def.id, &rows](Row row) {
+      writer.change(id, {Operation::insert, {}, row});
+      ++rows;
+    });
+  }
+
   void decide_what_to_keep() {
     std::vector<SentTable> now_sent;
     for (const CopiedTable& table : tables_) {
@@ -80,7 +94,9 @@ class Sender {
       const bool known = earlier != sent_.tables.end() && earlier->id == table.def.id;
       now_sent.push_back(known ? *earlier
                                : SentTable{table.def.id, {}, {}, 0, attempt_.request.replaces && !is_repair(table)});
-      if (now_sent.back().blocks.empty() || !table.in_log || now_sent.back().version != table.version) continue;
+      if (now_sent.back().blocks.empty() || !table.in_log || now_sent.back().version != table.version ||
+          !requested_.at(table.def.id)->by_key)
+        continue;
       auto& columns = replaced_[table.def.id].columns;
       for (const std::size_t column : table.key) columns.push_back(table.def.columns[column].name);
     }
@@ -117,7 +133,7 @@ class Sender {
     std::vector<TableId> cleared;
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       if (!sent_.tables[i].must_clear) continue;
-      writer.define(tables_[i].def);
+      writer.define(forms_[i].def);
       cleared.push_back(tables_[i].def.id);
     }
     if (!cleared.empty()) writer.truncate(cleared);
@@ -128,13 +144,14 @@ class Sender {
         action(i, std::vector<Row>(found->second.keys.begin(), found->second.keys.end()));
       }
     };
-    each_with_keys([&](std::size_t i, const std::vector<Row>& keys) { write_deletes(writer, tables_[i], keys); });
+    each_with_keys([&](std::size_t i, const std::vector<Row>& keys) {
+      write_deletes(writer, attempt_.parameters, tables_[i], keys);
+    });
     each_with_keys([&](std::size_t i, const std::vector<Row>& keys) {
       const CopiedTable& table = tables_[i];
       log::info("replacing the rows of {} in {}", counted(keys.size(), "key"), table.def.name.text());
-      writer.define(table.def);
-      attempt_.snapshot.read_keys(table, keys, sent_.tables[i].blocks,
-                                  [&](Row row) { writer.change(table.def.id, {Operation::insert, {}, row}); });
+      std::uint64_t rows = 0;
+      attempt_.snapshot.read_keys(table, keys, sent_.tables[i].blocks, inserting(writer, i, rows));
     });
     replaced_.clear();
     attempt_.lanes.commit(0, with_progress({Kind::opening}));
@@ -149,12 +166,8 @@ class Sender {
       if (piece == nullptr) break;
       const CopiedTable& table = tables_[piece->table];
       trail::Writer& writer = attempt_.lanes.begin(lane);
-      writer.define(table.def);
       trail::LoadStep step{.kind = Kind::piece, .table = table.def.id, .blocks = piece->blocks};
-      attempt_.snapshot.read_blocks(worker, table, piece->blocks, [&](Row row) {
-        writer.change(table.def.id, {Operation::insert, {}, row});
-        ++step.rows;
-      });
+      attempt_.snapshot.read_blocks(worker, table, piece->blocks, inserting(writer, piece->table, step.rows));
       sent_bytes_ += piece->bytes;
       sent_rows_ += step.rows;
       attempt_.lanes.commit(lane, with_progress(step));
@@ -184,7 +197,8 @@ class Sender {
   std::stop_token stop_;
   Sent& sent_ = attempt_.lanes.sent();
   std::map<TableId, const trail::LoadTable*> requested_;
-  std::vector<CopiedTable> tables_;  // parallel to sent_.tables
+  std::vector<CopiedTable> tables_;           // parallel to sent_.tables
+  std::vector<mapping::CapturedForm> forms_;  // and so are these
   std::map<TableId, ChangedKeys> replaced_;
   std::uint64_t total_bytes_ = 0;
   std::atomic<std::uint64_t> sent_bytes_ = 0;

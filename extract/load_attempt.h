@@ -1,6 +1,7 @@
 // One attempt at a load: all that is sent under one snapshot.
 #pragma once
 
+#include "common/language/parameters.h"
 #include "common/process/monitor.h"
 #include "extract/lanes.h"
 #include "extract/source.h"
@@ -15,6 +16,7 @@ struct LoadAttempt {
   SourceSnapshot& snapshot;
   std::uint64_t step;  // the main trail's transaction that marks the snapshot
   Monitor& monitor;
+  const Parameters& parameters;
 };
 
 // Brings what earlier attempts sent up to this snapshot, then sends the rest.

@@ -115,7 +115,7 @@ void Loader::attempt(const trail::Load& load, const trail::LoadRequest& request,
   report({});
   lanes.sent().step = *step;
 
-  send_load({trail_, load, request, lanes, *snapshot, *step, process_.monitor()}, stop);
+  send_load({trail_, load, request, lanes, *snapshot, *step, process_.monitor(), process_.parameters()}, stop);
   if (lanes.finished()) trail::erase_reader(trail_, load.reader_name());
 }
 

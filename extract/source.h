@@ -81,6 +81,9 @@ class SourceSetup {
 
   // Makes the log identify these tables' rows until remove_trandata(), with all their columns if asked.
   virtual void add_trandata(std::span<const TableId> tables, bool all_columns) = 0;
+  // The same with all columns, but only while a slot has them. Tables that join this one do so too, if they match.
+  virtual void log_whole_rows(const std::string& slot, std::span<const TableId> tables,
+                              const std::vector<NamePattern>& patterns) = 0;
   virtual void remove_trandata(std::span<const TableId> tables) = 0;
 
   // Publishes the tables. After a failure of this or the next two, call drop_slot().

@@ -2,13 +2,19 @@ cairn_folder(replicat
   applier.cpp
   batch.cpp
   counters.cpp
+  destinations.cpp
+  discard_file.cpp
   fold.cpp
   leniency.cpp
   load.cpp
+  lookahead.cpp
   mapping.cpp
   rejection.cpp
+  row_loader.cpp
   scheduler.cpp
   schema_applier.cpp
+  settler.cpp
+  share.cpp
   target.cpp
   workers.cpp
   postgres/catalog.cpp
@@ -18,6 +24,7 @@ cairn_folder(replicat
   postgres/finish.cpp
   postgres/owner.cpp
   postgres/pipeline.cpp
+  postgres/queries.cpp
   postgres/session.cpp
   postgres/statements.cpp
   postgres/target.cpp
@@ -26,6 +33,7 @@ cairn_folder(replicat
   postgres/ddl/objects.cpp
   postgres/ddl/recopy.cpp
   postgres/ddl/runner.cpp
+  postgres/ddl/scope.cpp
   postgres/ddl/tables.cpp
   postgres/ddl/views.cpp)
 target_link_libraries(cairn_replicat PUBLIC cairn_trail)

@@ -4,6 +4,7 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "common/threads.h"
 #include "replicat/leniency.h"
 #include "replicat/load.h"
 #include "trail/retention.h"
@@ -49,6 +50,8 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
       stop_(stop),
       reader_(trail),
       mapping_(parameters, target.catalog(), monitor, true),
+      lookahead_(trail),
+      discard_copy_(parameters.discard_file, target, checkpoint_key(group)),
       schema_applier_(group, parameters, target, monitor, *this, stop),
       workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
   const trail::Mark mark = trail.mark();
@@ -64,7 +67,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
                     same ? "Start Extract, which recovers the trail's end." : "The trail has been replaced.",
                     format_csn(checkpoint.last.csn), kReloadAll));
   }
-  resume_from(checkpoint.last);
+  resume_from(checkpoint);
   undurable_.reset();
   find_loads();
   monitor_.update([&](ProcessStatus& status) { status.durable_transaction = checkpoint.last.transaction; });
@@ -89,9 +92,9 @@ void Applier::run(const std::function<void()>& passed_step) {
       recover(*failure);
     } else if (fault && fault->code == kSegmentMissing &&
                trail::segment_after(trail_, submitted_) > reader_.location().segment) {
-      resume_from(target_.read_checkpoint().last);  // it was reading an abandoned attempt, which has been purged
+      resume_from(target_.read_checkpoint());  // it was reading an abandoned attempt, which has been purged
     } else if (fault) {
-      if (fault->code != kTableMismatch && fault->code != kPrivilege) throw Error(*fault);
+      if (!contains(std::array{kTableMismatch, kMappingFailed, kPrivilege}, fault->code)) throw Error(*fault);
       throw_at(*fault, submitted_ + 1);
     } else if (step_commit_ && !stop_.stop_requested()) {
       pass_load_step();
@@ -102,7 +105,10 @@ void Applier::run(const std::function<void()>& passed_step) {
   }
 }
 
-void Applier::resume_from(const Commit& last) {
+void Applier::resume_from(const Checkpoint& checkpoint) {
+  const Commit& last = submitted_commit_ = checkpoint.last;
+  split_ = checkpoint.split;
+  lookahead_.forget();
   batch_ = {};
   batch_end_.reset();
   whole_changes_ = 0;
@@ -177,20 +183,8 @@ void Applier::take(const Record& record) {
       return;
     case RecordKind::sequence: return take_sequence(record.sequence);
     case RecordKind::schema: return take_schema_change(record);
-    case RecordKind::begin:
-      transaction_has_changes_ = false;
-      attempt_began_ = reader_.location();
-      return;
-    case RecordKind::change:
-      transaction_has_changes_ = true;
-      if (has(record.table->id)) return;
-      for (const Route& route : mapping_.routes(*record.table)) {
-        batch_.add(route, record.commit.transaction, record.change);
-      }
-      if (!batch_.is_full(parameters_.batch_rows)) return;
-      // Only a transaction that fills a batch by itself is sliced.
-      if (batch_end_) return submit_whole_transactions();
-      return submit_slice(Job::End::more, record.commit);
+    case RecordKind::begin: return begin_transaction(record.commit);
+    case RecordKind::change: return take_change(record);
     case RecordKind::truncate: return take_truncate(record);
     case RecordKind::commit:
       if (slicing_) return submit_slice(Job::End::commit, record.commit);
@@ -214,9 +208,64 @@ void Applier::take(const Record& record) {
   }
 }
 
+void Applier::begin_transaction(const Commit& commit) {
+  transaction_has_changes_ = false;
+  attempt_began_ = reader_.location();
+  header_ = {commit.time};
+  if (const TransactionEnd* end = parameters_.uses_csn ? await_end(commit.transaction) : nullptr)
+    header_.csn = end->commit.csn;
+}
+
+void Applier::take_change(const Record& record) {
+  transaction_has_changes_ = true;
+  if (record.commit.transaction == submitted_ + 1 && header_.number < split_) {
+    ++header_.number;
+    return;
+  }
+  add(record, mapping_, batch_);
+  const bool fills_part = batch_.changes.size() - whole_changes_ >= parameters_.split_rows.value_or(UINT_MAX);
+  if (!fills_part && !batch_.is_full(parameters_.batch_rows)) return;
+  // Only a transaction that fills a batch by itself is sliced.
+  if (batch_end_) return submit_whole_transactions();
+  if (!submit_part(record.commit.transaction)) submit_slice(Job::End::more, record.commit);
+}
+
+void Applier::add(const Record& record, Mapping& mapping, Batch& batch) {
+  ++header_.number;
+  header_.segment = reader_.location().segment;
+  header_.offset = reader_.location().offset;
+  const Origin origin{record.change, header_};
+  if (!has(record.table->id))
+    return batch.add(mapping.routes(*record.table), record.commit.transaction, origin, workspace_);
+  for (const Route* route : live_routes(*record.table, mapping))
+    batch.add({route, 1}, record.commit.transaction, origin, workspace_);
+}
+
+// A stale table may have no routes yet.
+RouteList Applier::live_routes(const TableDef& table, Mapping& mapping) const {
+  const auto spared = stale_.find(table.id);
+  RouteList live;
+  if (spared != stale_.end() && spared->second.empty()) return live;
+  for (const Route& route : mapping.routes(table)) {
+    if (spared == stale_.end() || contains(spared->second, route.target->name)) live.push_back(&route);
+  }
+  return live;
+}
+
+// Null if Replicat is interrupted first.
+const TransactionEnd* Applier::await_end(std::uint64_t transaction) {
+  while (!stop_.stop_requested() && !workers_.failed()) {
+    if (const TransactionEnd* end = lookahead_.find(transaction)) return end;
+    submit_whole_transactions();
+    lookahead_.wait(kDurableInterval);
+  }
+  return nullptr;
+}
+
 void Applier::take_truncate(const Record& record) {
   transaction_has_changes_ = true;
-  auto routes = mapping_.truncated(record.truncated, [&](TableId table) { return has(table); });
+  auto routes =
+      mapping_.truncated(record.truncated, [&](const TableDef& table) { return live_routes(table, mapping_); });
   if (routes.empty()) return;
   submit_whole_transactions();
   submit_slice(Job::End::more, record.commit, std::move(routes));
@@ -242,8 +291,10 @@ void Applier::take_schema_change(const Record& record) {
 bool Applier::return_to_attempt() {
   reader_.seek_after(submitted_);
   while (const Record* record = reader_.next()) {
-    if (record->kind == RecordKind::begin && reader_.location() >= attempt_began_)
+    if (record->kind == RecordKind::begin && reader_.location() >= attempt_began_) {
+      header_.number = 0;
       return reader_.location() == attempt_began_;
+    }
   }
   return false;
 }
@@ -265,7 +316,8 @@ void Applier::pass_schema_change() {
     if (error.hint.empty()) error.hint = "Mend the target so that it can take this, then start Replicat again.";
     return throw_at(error, submitted_ + 1);
   }
-  submitted_ = schema_applier_.last().transaction;
+  submitted_commit_ = schema_applier_.last();
+  submitted_ = submitted_commit_.transaction;
   undurable_.reset();
   workers_.forget_routes();
   mapping_.forget();
@@ -284,7 +336,7 @@ void Applier::find_loads() {
   stale_.clear();
   for (const trail::PendingLoad& pending : loads_) {
     for (const trail::LoadTable& table : pending.request.tables) {
-      if (table.keys.empty()) stale_.insert(table.id);
+      if (table.keys.empty()) stale_[table.id] = table.spared;
     }
   }
 }
@@ -295,7 +347,8 @@ void Applier::pass_load_step() {
   const Commit commit = *step_commit_;
   const auto pending = std::ranges::find(loads_, step.load, [](const auto& known) { return known.load.id(); });
   const bool whole =
-      pending != loads_.end() && apply_load({group_, parameters_, *pending, step.attempt, target_, monitor_}, stop_);
+      pending != loads_.end() &&
+      apply_load({group_, parameters_, *pending, step.attempt, target_, monitor_, {commit.time, commit.csn}}, stop_);
   if (stop_.stop_requested()) return;
   if (whole) pending->load.note_effect(commit.transaction);
   step_.reset();
@@ -349,11 +402,14 @@ void Applier::rest_inside_slices() {
 }
 
 void Applier::report_location(bool all_applied) {
+  std::uint64_t discards = 0;
   monitor_.update([&](ProcessStatus& status) {
+    discards = status.discards;
     status.segment = reader_.location().segment;
     status.offset = reader_.location().offset;
     if (all_applied) status.checkpointed = now();
   });
+  discard_copy_.catch_up(discards);
 }
 
 void Applier::submit_whole_transactions(bool durable) {
@@ -377,11 +433,30 @@ void Applier::submit_slice(Job::End end, const Commit& to, std::vector<const Rou
          Scheduler::Mode::barrier);
 }
 
+// A part cannot be taken back, so none goes before the trail has the transaction's commit.
+bool Applier::submit_part(std::uint64_t transaction) {
+  if (!parameters_.split_rows || slicing_ || submitted_ < exact_through_) return false;
+  const TransactionEnd* end = await_end(transaction);
+  if (end == nullptr || end->changes <= *parameters_.split_rows || !end->has_only_changes ||
+      end->began != attempt_began_)
+    return false;
+  submit({.number = ++batch_number_,
+          .to = submitted_commit_,
+          .split = {.to = header_.number},
+          .durable = false,
+          .batch = std::exchange(batch_, {})},
+         Scheduler::Mode::parallel);
+  return true;
+}
+
 void Applier::submit(Job job, Scheduler::Mode mode) {
   heard_from_target_ = SteadyClock::now();
   job.from = submitted_;
   job.exact = submitted_ < exact_through_;
-  job.lenient = is_lenient(job.batch);
+  job.split = {split_, job.to.transaction == submitted_ ? std::max(split_, job.split.to) : 0};
+  if (verdict_ && verdict_->transaction == submitted_ + 1 && job.to.transaction == verdict_->transaction)
+    job.verdict = &*verdict_;
+  job.lenient = job.verdict != nullptr || is_lenient(job.batch);
   if (job.lenient) {
     scheduler_.place_barrier(job.number);
   } else {
@@ -393,6 +468,8 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
   unfolded_ = job.lenient ? std::ranges::any_of(job.batch.changes, is_observed) : !job.plan.in_order.empty();
   if (job.end == Job::End::commit) {
     submitted_ = job.to.transaction;
+    submitted_commit_ = job.to;
+    split_ = job.split.to;
     if (!undurable_) undurable_since_ = SteadyClock::now();
     undurable_ = job.durable ? std::nullopt : std::optional(job.to);
   }
@@ -407,7 +484,7 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
 void Applier::recover(const Failure& failure) {
   const Error& error = failure.error;
   if ((failure.exact && error.transient()) || failure.to == failure.from) throw Error(error);
-  const Commit last = target_.read_checkpoint().last;
+  const Checkpoint checkpoint = target_.read_checkpoint();
 
   if (!failure.exact) {
     log::info("replaying transactions {} to {} in source order, after: {}", failure.from + 1, failure.to, error.what());
@@ -418,11 +495,30 @@ void Applier::recover(const Failure& failure) {
     }
     exact_through_ = failure.to;
   } else if (failure.to == failure.from + 1 || failure.transaction == failure.from + 1) {
-    throw_at(error, failure.from + 1);
+    if (!follow_rule(failure)) throw_at(error, failure.from + 1);
   } else {
     cut_after_ = failure.transaction != 0 ? failure.transaction - 1 : (failure.from + failure.to) / 2;
   }
-  resume_from(last);
+  resume_from(checkpoint);
+}
+
+// Those of REPERROR that concern the whole transaction. Returns whether it is to be read again.
+bool Applier::follow_rule(const Failure& failure) {
+  const std::uint64_t transaction = cut_after_ = failure.from + 1;
+  const Route* route = failure.state.empty() ? nullptr : failure.suspects.front();
+  if (route == nullptr || route->errors == nullptr || (verdict_ && verdict_->transaction == transaction)) return false;
+  const ErrorRule rule = route->errors->rule_for(failure.state);
+  if (rule.action == ErrorAction::discard_transaction || rule.action == ErrorAction::except_transaction) {
+    log::warning("transaction {} is set aside, after: {}", transaction, failure.error.what());
+    verdict_ = {transaction, rule.action, Rejection(failure.error, {route}, failure.state)};
+    return true;
+  }
+  if (retried_.first != transaction) retried_ = {transaction, 0};
+  if (rule.action != ErrorAction::retry || retried_.second++ >= rule.retries) return false;
+  log::warning("transaction {} is tried again, {} of {}, after: {}", transaction, retried_.second, rule.retries,
+               failure.error.what());
+  sleep_unless_stopped(rule.delay, stop_);
+  return true;
 }
 
 // Waits for the transaction's end to learn its CSN. Returns only if a stop is requested meanwhile.

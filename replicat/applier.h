@@ -6,6 +6,9 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "common/mapping/reshape.h"
+#include "replicat/discard_file.h"
+#include "replicat/lookahead.h"
 #include "replicat/mapping.h"
 #include "replicat/schema_applier.h"
 #include "replicat/workers.h"
@@ -29,11 +32,14 @@ class Applier : private StaleTables {
   void run(const std::function<void()>& passed_step);
 
  private:
-  void resume_from(const Commit& last);
+  void resume_from(const Checkpoint& checkpoint);
   void skip_unwanted();
   bool pass_purged_start();
   void read_until_failure();
   void take(const trail::Record& record);
+  void begin_transaction(const Commit& commit);
+  void take_change(const trail::Record& record);
+  const TransactionEnd* await_end(std::uint64_t transaction);
   void take_truncate(const trail::Record& record);
   void take_sequence(const SequenceValue& value);
   void take_schema_change(const trail::Record& record);
@@ -41,6 +47,8 @@ class Applier : private StaleTables {
   void pass_schema_change();
   bool has(TableId table) const override { return !stale_.empty() && stale_.contains(table); }
   bool empty() const override { return stale_.empty(); }
+  RouteList live_routes(const TableDef& table, Mapping& mapping) const override;
+  void add(const trail::Record& record, Mapping& mapping, Batch& batch) override;
   void note_alteration() const override;
   void find_loads();
   void pass_load_step();
@@ -51,8 +59,10 @@ class Applier : private StaleTables {
 
   void submit_whole_transactions(bool durable = true);
   void submit_slice(Job::End end, const Commit& to, std::vector<const Route*> truncated = {});
+  bool submit_part(std::uint64_t transaction);
   void submit(Job job, Scheduler::Mode mode);
   void recover(const Failure& failure);
+  bool follow_rule(const Failure& failure);
   void throw_at(Error error, std::uint64_t transaction);
 
   const Group& group_;
@@ -64,8 +74,14 @@ class Applier : private StaleTables {
   trail::Reader reader_;
   Mapping mapping_;
   Scheduler scheduler_;
+  Lookahead lookahead_;
+  DiscardCopy discard_copy_;
+  mapping::Header header_;
+  mapping::Workspace workspace_;
 
   std::uint64_t submitted_ = 0;  // the last trail transaction that workers have been given whole
+  Commit submitted_commit_;
+  std::uint64_t split_ = 0;  // the changes of the next that they have been given in parts
   std::uint64_t batch_number_ = 0;
   Batch batch_;
   std::optional<Commit> batch_end_;  // of the last whole transaction in the batch
@@ -83,10 +99,13 @@ class Applier : private StaleTables {
   std::uint64_t exact_through_ = 0;
   std::uint64_t cut_after_ = 0;  // isolates a transaction that fails, so that those before it commit
 
+  std::optional<Verdict> verdict_;
+  std::pair<std::uint64_t, unsigned> retried_;  // a transaction, and how often
+
   // A table that awaits a load is *stale*: its changes are passed over, since the load's snapshot will have them.
   std::vector<trail::PendingLoad> loads_;
   std::vector<std::uint64_t> listed_loads_;
-  boost::unordered_flat_set<TableId> stale_;
+  boost::unordered_flat_map<TableId, std::vector<TableName>> stale_;  // with the targets that the load spares
   boost::unordered_flat_set<TableId> seen_;
   std::optional<trail::LoadStep> step_;  // of the transaction being read
   std::optional<Commit> step_commit_;

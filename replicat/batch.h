@@ -3,17 +3,27 @@
 
 #include <memory>
 #include <memory_resource>
+#include <span>
 #include <vector>
 
 #include "common/change.h"
+#include "common/mapping/expression.h"
 #include "replicat/route.h"
 
+namespace cairn::mapping {
+struct Workspace;
+}
+
 namespace cairn::replicat {
+
+struct Origin;
 
 // Bytes that are freed together. Views stay valid when the arena moves.
 class Arena {
  public:
   std::string_view keep(std::string_view bytes);
+  Change keep(const Change& change) { return {change.operation, keep(change.before), keep(change.after)}; }
+  const Origin* keep(const Origin& origin);
   std::size_t bytes() const { return bytes_; }
 
  private:
@@ -22,10 +32,21 @@ class Arena {
   std::size_t bytes_ = 0;
 };
 
+// A change as the trail has it.
+struct Origin {
+  Change change;
+  mapping::Header header;
+};
+
 struct RoutedChange : Change {
   const Route* route = nullptr;
   std::uint64_t transaction = 0;
+  const Origin* origin = nullptr;  // in a lenient batch, which maps it only in its turn
 };
+
+// For all that one change has become: its row may leave one MAP's filter, and enter that of another with the same
+// target.
+void put_deletes_first(std::span<RoutedChange> changes);
 
 // It moves the sequence only forward, since the target may have other users of it.
 struct SequenceAdvance {
@@ -42,6 +63,9 @@ struct Batch {
 
   // Copies the rows.
   void add(const Route& route, std::uint64_t transaction, const Change& change);
+  // The same through each route's mapping.
+  void add(std::span<const Route> routes, std::uint64_t transaction, const Origin& origin,
+           mapping::Workspace& workspace);
   bool is_full(std::size_t rows) const { return changes.size() > rows || arena.bytes() > kMostBytes; }
   // Moves the changes from `first` on into a batch of their own.
   Batch split_off(std::size_t first);

@@ -3,9 +3,10 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "common/language/error_rules.h"
+#include <list>
 
 #include "replicat/scheduler.h"
+#include "replicat/settler.h"
 
 namespace cairn::replicat {
 namespace {
@@ -25,6 +26,23 @@ std::string_view key_of(const Route& route, Row row, Arena& arena) {
     ++next;
   }
   return arena.keep(key);
+}
+
+std::vector<const RoutedChange*> pointers_to(std::span<const RoutedChange> changes) {
+  std::vector<const RoutedChange*> pointers;
+  pointers.reserve(changes.size());
+  for (const RoutedChange& change : changes) pointers.push_back(&change);
+  return pointers;
+}
+
+// The first change, by each of the routes that are still to map it.
+std::span<const RoutedChange> first_twins(std::span<const RoutedChange> changes) {
+  const RoutedChange& first = changes.front();
+  const auto is_twin = [&](const RoutedChange& other) {
+    return first.origin != nullptr && other.origin != nullptr && other.transaction == first.transaction &&
+           other.route != first.route && other.origin->header.number == first.origin->header.number;
+  };
+  return {changes.begin(), std::ranges::find_if_not(changes.subspan(1), is_twin)};
 }
 
 // What the target has when a change comes.
@@ -60,21 +78,58 @@ std::optional<Changes> substitute(const RoutedChange& change, Presence found, Ar
 
 class Lenient {
  public:
-  Lenient(TargetSession& session, Batch& batch, Tally& tally) : session_(session), batch_(batch), tally_(tally) {}
+  Lenient(TargetSession& session, Batch& batch, Tally& tally)
+      : session_(session), batch_(batch), tally_(tally), settler_(session, batch.arena, tally) {}
 
   void run(bool exact) {
-    if (!exact && look_up_keys()) {
-      screen();
-      const Plan plan = Scheduler().plan(batch_, Scheduler::Mode::barrier, 1, 0, SteadyClock::now());
-      session_.apply(plan.dependent);
-      session_.apply_in_order(plan.in_order);
-      session_.flush();
-    } else {
-      apply_each();
-    }
+    if (map_or_apply()) return;
+    if (exact || !look_up_keys()) return apply_all();
+    screen();
+    const Plan plan = Scheduler().plan(batch_, Scheduler::Mode::barrier, 1, 0, SteadyClock::now());
+    session_.apply(plan.dependent);
+    session_.apply_in_order(plan.in_order);
+    session_.flush();
+  }
+
+  // The table may have no index to screen it by.
+  void insert() {
+    if (map_or_apply() || batch_.changes.empty()) return;
+    NetChanges rows{batch_.changes.front().route};
+    for (const RoutedChange& change : batch_.changes) rows.inserts.push_back({{}, change.after});
+    if (try_all_or_none(session_, [&] { session_.apply({&rows, 1}); })) apply_all();
   }
 
  private:
+  // A query must see all changes before its own, so with any, this applies the batch too, and returns true.
+  bool map_or_apply() {
+    const Changes given = std::exchange(batch_.changes, {});
+    std::list<Changes> runs(1);  // the session looks at them until it is flushed
+    for (std::span rest(given); !rest.empty();) {
+      const auto twins = first_twins(rest);
+      rest = rest.subspan(twins.size());
+      if (std::ranges::any_of(twins, [](const RoutedChange& change) { return change.route->has_queries; })) {
+        apply_each(runs.back());
+        runs.emplace_back();
+      }
+      const std::size_t first = runs.back().size();
+      for (const RoutedChange& change : twins) settler_.map(change, runs.back());
+      put_deletes_first(std::span(runs.back()).subspan(first));
+    }
+    if (runs.size() == 1) {
+      batch_.changes = std::move(runs.back());
+      return false;
+    }
+    apply_each(runs.back());
+    session_.flush();
+    return true;
+  }
+
+  void apply_all() {
+    const Changes given = std::exchange(batch_.changes, {});
+    apply_each(given);
+    session_.flush();
+  }
+
   struct Keys {
     const Route* route = nullptr;
     boost::unordered_flat_map<std::string_view, std::size_t, std::hash<std::string_view>> places;
@@ -144,9 +199,10 @@ class Lenient {
         batch_.changes.insert(batch_.changes.end(), instead->begin(), instead->end());
       } else {
         const Attempt attempt{change.route, &change};
-        pass_over(change, state == kRowIsMissing
-                              ? wrong_count(attempt, 1, 0)
-                              : refused(attempt, {kRowDuplicate, "the target has a row with that key"}, state));
+        settler_.pass_over(change,
+                           state == kRowIsMissing
+                               ? wrong_count(attempt, 1, 0)
+                               : refused(attempt, {kRowDuplicate, "the target has a row with that key"}, state));
         continue;
       }
       keys->found[old_key].clear();
@@ -154,9 +210,12 @@ class Lenient {
     }
   }
 
-  void apply_each() {
-    const Changes given = std::exchange(batch_.changes, {});
-    for (std::span rest(given); !rest.empty();) {
+  void apply_each(std::span<const RoutedChange> rest) {
+    if (std::ranges::none_of(rest, [](const RoutedChange& change) { return change.route->errors != nullptr; })) {
+      batch_.changes.insert(batch_.changes.end(), rest.begin(), rest.end());
+      return session_.apply_in_order(pointers_to(rest));
+    }
+    while (!rest.empty()) {
       const auto run = rest.first(std::min(rest.size(), kChangesPerSavepoint));
       const auto failure = attempt(run);
       if (failure && (failure->change == nullptr || failure->route->errors == nullptr)) throw Rejection(*failure);
@@ -167,14 +226,10 @@ class Lenient {
       }
       rest = rest.subspan(good + (failure ? 1 : 0));
     }
-    session_.flush();
   }
 
   std::optional<Rejection> attempt(std::span<const RoutedChange> changes) {
-    std::vector<const RoutedChange*> in_order;
-    in_order.reserve(changes.size());
-    for (const RoutedChange& change : changes) in_order.push_back(&change);
-    auto failure = try_all_or_none(session_, [&] { session_.apply_in_order(in_order); });
+    auto failure = try_all_or_none(session_, [&] { session_.apply_in_order(pointers_to(changes)); });
     if (!failure) batch_.changes.insert(batch_.changes.end(), changes.begin(), changes.end());
     return failure;
   }
@@ -202,20 +257,13 @@ class Lenient {
       failure = *next;
       break;
     }
-    pass_over(change, failure);
-  }
-
-  void pass_over(const RoutedChange& change, const Rejection& failure) {
-    const ErrorAction action = change.route->errors->action_for(failure.state);
-    if (action == ErrorAction::abend) throw failure;
-    OperationCounts& counts = tally_.of(change.route->counts);
-    ++(action == ErrorAction::discard ? counts.discards : counts.ignores);
-    if (action == ErrorAction::discard) session_.discard(change, failure.state, failure.what());
+    settler_.pass_over(change, failure);
   }
 
   TargetSession& session_;
   Batch& batch_;
   Tally& tally_;
+  Settler settler_;
   std::map<std::uint64_t, Keys> tables_;  // by target
   std::vector<Places> places_;            // for each change
 };
@@ -223,24 +271,20 @@ class Lenient {
 }  // namespace
 
 bool is_lenient(const Batch& batch) {
-  return std::ranges::any_of(batch.changes, [](const RoutedChange& change) { return change.route->errors != nullptr; });
-}
-
-std::optional<Rejection> try_all_or_none(TargetSession& session, const std::function<void()>& apply) {
-  session.save();
-  try {
-    apply();
-    session.flush();
-  } catch (const Rejection& rejection) {
-    session.end_save(false);
-    return rejection;
-  }
-  session.end_save(true);
-  return std::nullopt;
+  return std::ranges::any_of(batch.changes, [](const RoutedChange& change) { return change.route->is_lenient(); });
 }
 
 void apply_leniently(TargetSession& session, Batch& batch, bool exact, Tally& tally) {
   Lenient(session, batch, tally).run(exact);
+}
+
+void insert_leniently(TargetSession& session, Batch& batch, Tally& tally) { Lenient(session, batch, tally).insert(); }
+
+void set_aside(TargetSession& session, Batch& batch, const Verdict& verdict, Tally& tally) {
+  Settler settler(session, batch.arena, tally);
+  for (const RoutedChange& change : std::exchange(batch.changes, {}))
+    settler.set_aside(change, verdict.cause, verdict.action == ErrorAction::except_transaction);
+  session.flush();
 }
 
 }  // namespace cairn::replicat

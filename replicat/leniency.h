@@ -12,10 +12,18 @@ namespace cairn::replicat {
 
 bool is_lenient(const Batch& batch);
 
-// Returns why nothing was applied, if so.
-std::optional<Rejection> try_all_or_none(TargetSession& session, const std::function<void()>& apply);
+// TRANSDISCARD's or TRANSEXCEPTION's, on a transaction that has failed.
+struct Verdict {
+  std::uint64_t transaction = 0;
+  ErrorAction action{};
+  Rejection cause;
+};
 
 // Call it once every earlier batch has committed. It leaves the batch with the changes as they were applied.
 void apply_leniently(TargetSession& session, Batch& batch, bool exact, Tally& tally);
+// The same for a load's inserts by one route.
+void insert_leniently(TargetSession& session, Batch& batch, Tally& tally);
+// Applies none of the batch.
+void set_aside(TargetSession& session, Batch& batch, const Verdict& verdict, Tally& tally);
 
 }  // namespace cairn::replicat

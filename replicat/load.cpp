@@ -6,7 +6,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "common/threads.h"
-#include "replicat/leniency.h"
+#include "replicat/row_loader.h"
 #include "replicat/schema_applier.h"
 #include "trail/reader.h"
 #include "trail/retention.h"
@@ -17,7 +17,6 @@ namespace {
 using trail::LoadStep;
 using trail::RecordKind;
 
-constexpr std::size_t kInsertBytes = 2 << 20;
 // A table has no index yet, so each set of deletes may scan it.
 constexpr std::size_t kDeleteBytes = 8 << 20;
 
@@ -25,11 +24,18 @@ constexpr std::size_t kDeleteBytes = 8 << 20;
 class Common {
  public:
   explicit Common(const LoadJob& given)
-      : job(given), mapping_(job.parameters, job.target.catalog(), job.monitor, false) {}
+      : job(given), mapping_(job.parameters, job.target.catalog(), job.monitor, false) {
+    for (const trail::LoadTable& table : job.pending.request.tables) spared_[table.id] = table.spared;
+  }
 
-  std::span<const Route> routes(const TableDef& table) {
+  std::vector<const Route*> routes(const TableDef& table) {
     const std::lock_guard lock(mutex_);
-    return mapping_.routes(table);
+    const std::vector<TableName>& spared = spared_[table.id];
+    std::vector<const Route*> loaded;
+    for (const Route& route : mapping_.routes(table)) {
+      if (!contains(spared, route.target->name)) loaded.push_back(&route);
+    }
+    return loaded;
   }
 
   LaneSession open_lane(unsigned lane, std::uint64_t incarnation) {
@@ -60,6 +66,7 @@ class Common {
  private:
   std::mutex mutex_;
   Mapping mapping_;
+  std::map<TableId, std::vector<TableName>> spared_;
   std::optional<std::uint64_t> first_bytes_;
   Timestamp began_{};
 };
@@ -115,18 +122,18 @@ class Lane {
 
   void take_change(const TableDef& table, const Change& change) {
     const bool inserts = change.operation == Operation::insert;
-    if (&table != table_ || inserts != inserts_ || arena_.bytes() > (inserts ? kInsertBytes : kDeleteBytes)) flush();
+    if (&table != table_ || inserts != inserts_ || arena_.bytes() > (inserts ? kLoadedAtOnce : kDeleteBytes)) flush();
     table_ = &table;
     inserts_ = inserts;
-    rows_.push_back({arena_.keep(change.before), arena_.keep(change.after)});
+    rows_.push_back(arena_.keep(change.locator()));
   }
 
   void clear(std::span<const TableDef* const> tables) {
     std::vector<const Route*> routes;
     std::set<std::uint64_t> targets;
     for (const TableDef* table : tables) {
-      for (const Route& route : common_.routes(*table)) {
-        if (targets.insert(route.target->id).second) routes.push_back(&route);
+      for (const Route* route : common_.routes(*table)) {
+        if (!route->share.empty() || targets.insert(route->target->id).second) routes.push_back(route);
       }
     }
     if (!routes.empty()) session().truncate(routes);
@@ -134,35 +141,14 @@ class Lane {
 
   void flush() {
     if (rows_.empty()) return;
-    NetChanges changes{.inserts = std::move(rows_)};
-    for (const Route& route : common_.routes(*table_)) {
-      changes.route = &route;
+    for (const Route* route : common_.routes(*table_)) {
       if (inserts_) {
-        insert(changes);
-
+        load_rows(session(), *route, rows_, common_.job.header, tally_);
       } else {
-        session().remove_matching(route, changes.inserts);
+        remove_keys(session(), *route, rows_);
       }
     }
-    session().flush();
-    rows_ = std::move(changes.inserts);
     forget_rows();
-  }
-
-  void insert(const NetChanges& changes) {
-    const Route& route = *changes.route;
-    std::size_t inserted = changes.inserts.size();
-    const auto apply = [&] { session().apply({&changes, 1}); };
-    if (route.errors == nullptr) {
-      apply();
-    } else if (try_all_or_none(session(), apply)) {
-      Batch batch;
-      for (const NetChange& row : changes.inserts)
-        batch.changes.push_back({{Operation::insert, {}, row.after}, &route});
-      apply_leniently(session(), batch, true, tally_);
-      inserted = batch.changes.size();
-    }
-    tally_.count(route.counts, Operation::insert, inserted);
   }
 
   void forget_rows() {
@@ -200,7 +186,7 @@ class Lane {
   const TableDef* table_ = nullptr;
   bool inserts_ = false;
   Arena arena_;
-  std::vector<NetChange> rows_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace

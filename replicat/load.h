@@ -16,6 +16,7 @@ struct LoadJob {
   std::uint64_t attempt;
   Target& target;
   Monitor& monitor;
+  mapping::Header header;  // of the snapshot
 };
 
 // Returns whether the load is whole. Otherwise the attempt was paused, or a stop requested.

@@ -37,7 +37,7 @@ void run(Process& process) {
     claim.may_create = !known.has_checkpoint;
     const Checkpoint checkpoint = target->claim(claim);
     claim.held_epoch = checkpoint.epoch;
-    const auto discards = [](const TableStatement& map) { return map.errors.has(ErrorAction::discard); };
+    const auto discards = [](const TableStatement& map) { return map.errors.may_discard(); };
     if (std::ranges::any_of(process.parameters().statements, discards)) target->create_discard_table(claim.key);
     process.monitor().update(
         [count = target->count_discards(claim.key)](ProcessStatus& status) { status.discards = count; });

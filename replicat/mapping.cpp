@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "common/log.h"
+#include "common/mapping/reshape.h"
 #include "common/text.h"
+#include "replicat/share.h"
 
 namespace cairn::replicat {
 namespace {
@@ -71,10 +73,12 @@ std::vector<std::size_t> declared_key(const Route& route, const TableStatement& 
   const auto& columns = route.source->columns;
   std::vector<std::size_t> key;
   for (const std::string& name : statement.key_columns) {
-    const auto found = std::ranges::find(columns, name, &Column::name);
-    if (found == columns.end()) throw statement.unknown_key_column(name, route.source->name);
-    const std::size_t column = found - columns.begin();
-    if (!contains(key, column)) key.push_back(column);
+    auto column = mapping::find_column(columns, name);
+    if (const auto renamed =
+            column || !route.reshape ? std::nullopt : mapping::find_column(route.reshape->source().columns, name))
+      column = route.reshape->copy_of(*renamed);
+    if (!column) throw statement.unknown_key_column(name, route.source->name);
+    if (!contains(key, *column)) key.push_back(*column);
   }
   for (std::size_t i = 0; statement.key_columns.empty() && i < columns.size(); ++i) {
     if (columns[i].declared_key) key.push_back(i);
@@ -115,7 +119,38 @@ void choose_key(Route& route, const TableStatement& statement) {
   std::ranges::sort(route.key);
 }
 
+void add_reshape(Route& route, const TableStatement& statement) {
+  std::vector<Column> targets;
+  targets.reserve(route.target->columns.size());
+  for (const TargetColumn& column : route.target->columns) targets.push_back({column.name, column.type});
+  route.reshape = std::make_shared<mapping::Reshape>(statement, *route.source, targets);
+  route.source = &route.reshape->output();
+  route.mirrors = statement.mirrors();
+  route.is_history = statement.switches.inserts_changes();
+  route.omits_values = route.reshape->may_omit_values();
+  route.has_queries = route.reshape->has_queries();
+}
+
+void check_reshaped_key(Route& route) {
+  const auto varies = [&](std::size_t column) { return !route.reshape->constant(column); };
+  if (!route.key_is_unique || std::ranges::none_of(route.key, varies)) route.reshape->require_key();
+}
+
+void report_unmapped(const Route& route, const TableStatement& statement) {
+  if (!statement.clauses || !statement.clauses->uses_defaults) return;
+  std::vector<std::string> names;
+  const auto& columns = route.reshape->source().columns;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].token && !statement.clauses->excludes(columns[i].name) && !route.reshape->reads(i))
+      names.push_back(display_name(columns[i].name));
+  }
+  if (!names.empty())
+    log::warning("{} gets nothing from these columns of {}: {}", route.target->name.text(), route.source->name.text(),
+                 listed(names));
+}
+
 std::string describe_key(const Route& route) {
+  if (route.is_history) return "as a history";
   if (route.key.empty()) return "by all columns";
   std::vector<std::string> names;
   names.reserve(route.key.size());
@@ -132,35 +167,28 @@ void report_route(const Route& route, const TableStatement& statement) {
     log::warning("HANDLECOLLISIONS cannot notice a repeated insert into {}, which has no unique key",
                  target.name.text());
   }
-  if (route.fills_row) return;
+  report_unmapped(route, statement);
   std::vector<std::string> own;
   for (std::size_t i = 0; i < target.columns.size(); ++i) {
     if (!contains(route.columns, i) && !target.columns[i].generated)
       own.push_back(display_name(target.columns[i].name));
   }
+  if (own.empty()) return;
   log::warning("the source sends no values for these columns of {}, so they keep theirs or take their default: {}",
                target.name.text(), fmt::join(own, ", "));
 }
 
 }  // namespace
 
-// A partition that is mapped by its parent's name keeps its own.
-std::optional<TableName> mapped_name(const Parameters& parameters, const TableDef& source) {
-  const auto statements = parameters.statements_for(source);
-  if (statements.empty()) return std::nullopt;
-  TableName name = statements.front()->target->resolve(source.name);
-  if (!statements.front()->source.matches(source.name)) name.table = source.name.table;
-  return name;
-}
-
 std::vector<const Route*> Mapping::truncated(std::span<const TableDef* const> tables,
-                                             const std::function<bool(TableId)>& is_stale) {
+                                             const std::function<RouteList(const TableDef&)>& live_routes) {
   std::vector<const Route*> emptied;
   for (const TableDef* table : tables) {
-    if (is_stale(table->id)) continue;
-    for (const Route& route : routes(*table)) {
+    for (const Route* live : live_routes(*table)) {
+      const Route& route = *live;
       if (!route.truncates) {
-        log::warning("a TRUNCATE of {} is not applied, as IGNORETRUNCATES says", table->name.text());
+        log::warning("a TRUNCATE of {} is not applied to {}, as IGNORETRUNCATES says or since that keeps deleted rows",
+                     table->name.text(), route.target->name.text());
       } else if (route.shares_target) {
         throw Error(kTableMismatch, fmt::format("cannot apply the TRUNCATE of {}", table->name.text()),
                     fmt::format("{} on the target holds other tables' rows too.", route.target->name.text()),
@@ -195,23 +223,68 @@ std::span<const Route> Mapping::routes(const TableDef& table) {
 
 std::vector<Route> Mapping::resolve(const TableDef& table) {
   std::vector<Route> routes;
+  std::vector<const TableStatement*> applied;
+  const bool reports = reports_ && reported_.insert(&table).second;
   for (const TableStatement* statement : parameters_.statements_for(table)) {
-    Route route{.source = &table, .truncates = statement->truncates};
-    if (statement->errors.is_lenient()) route.errors = &statement->errors;
-    find_target(route, *statement);
-
-    if (std::ranges::any_of(routes, [&](const Route& earlier) { return earlier.target->id == route.target->id; })) {
-      continue;
+    // Copies of rows that it has already are no news to a target that keeps its own.
+    if (table.rewritten && !statement->mirrors()) continue;
+    Route route = route_for(table, *statement);
+    const auto earlier =
+        std::ranges::find(routes, route.target->id, [](const Route& other) { return other.target->id; });
+    if (earlier != routes.end() && !statement->switches.repeats_targets) {
+      const TableStatement& winner = *applied[earlier - routes.begin()];
+      if (!statement->reshapes()) {
+        if (reports)
+          log::info("{}: {} has been mapped at {}, which wins", statement->place, table.name.text(), winner.place);
+        continue;
+      }
+      throw Error(kMappingFailed,
+                  fmt::format("{}: {} goes to {} here and at {}", statement->place, table.name.text(),
+                              route.target->name.text(), winner.place),
+                  "", "Keep one of them, or put ALLOWDUPTARGETMAP before both.");
     }
-    pair_columns(route, target_);
-    choose_key(route, *statement);
-    target_.check_route(route);
-    route.counts = &monitor_.counts_for(table.name, route.target->name);
-    if (reports_ && reported_.insert(&table).second) report_route(route, *statement);
+    if (statement->exceptions) {
+      Route exceptions = route_for(table, *statement->exceptions);
+      exceptions.omits_values = true;
+      route.exceptions = std::make_shared<Route>(std::move(exceptions));
+    }
+    if (reports) report_route(route, *statement);
     routes.push_back(std::move(route));
+    applied.push_back(statement);
   }
-  if (routes.empty() && reports_) log::info("{} is not mapped, so its changes are passed over", table.name.text());
+  if (reports) report_shut_out(table, routes);
+  if (routes.empty() && reports) log::info("{} is not mapped, so its changes are passed over", table.name.text());
   return routes;
+}
+
+Route Mapping::route_for(const TableDef& table, const TableStatement& statement) {
+  Route route{.source = &table, .truncates = statement.switches.takes_truncates()};
+  if (statement.errors.is_lenient()) route.errors = &statement.errors;
+  find_target(route, statement);
+  if (mapping::Reshape::is_needed(statement, table)) add_reshape(route, statement);
+  pair_columns(route, target_);
+  choose_key(route, statement);
+  if (route.reshape) check_reshaped_key(route);
+  // A delete and an insert would lose a value that the mapping leaves alone, and a keyless row is known by all it has.
+  route.fills_row &= !route.omits_values && (!route.key.empty() || !route.source->full_images ||
+                                             std::ranges::all_of(route.source->columns, &Column::logged));
+  find_share(route, statement, rivals(parameters_, statement, table, route.target->name));
+  target_.check_route(route);
+  route.counts = &monitor_.counts_for(table.name, route.target->name);
+  return route;
+}
+
+// It is easily overlooked when a MAP is added for a second target.
+void Mapping::report_shut_out(const TableDef& table, std::span<const Route> routes) {
+  for (const TableStatement& statement : parameters_.statements) {
+    if (routes.empty() || !statement.source.has_wildcard() || !statement.source.matches(table.name)) continue;
+    const TableName name = statement.target->resolve(table.name);
+    if (std::ranges::any_of(routes, [&](const Route& route) { return route.target->name == name; }) ||
+        !target_.describe(name))
+      continue;
+    monitor_.note(fmt::format("{} gets no changes from {}: the wildcard at {} yields to a MAP that names the table",
+                              name.text(), table.name.text(), statement.place));
+  }
 }
 
 // A partition goes to its namesake if the target has one, and else through the table that it is a partition of.
@@ -234,10 +307,6 @@ void Mapping::find_target(Route& route, const TableStatement& statement) {
                 "If the source's has been renamed, rename the target's too, and start Replicat again. Otherwise use "
                 "cairn reload.");
   }
-  route.shares_target |= !statement.target->keeps_apart(statement.source) ||
-                         std::ranges::any_of(parameters_.statements, [&](const TableStatement& other) {
-                           return other.target->matches(route.target->name) && !other.source.matches(table);
-                         });
 }
 
 }  // namespace cairn::replicat

@@ -13,11 +13,7 @@
 
 namespace cairn::replicat {
 
-// Where the first MAP that matches sends a table or a sequence.
-std::optional<TableName> mapped_name(const Parameters& parameters, const TableDef& source);
-inline std::optional<TableName> mapped_name(const Parameters& parameters, const TableName& source) {
-  return mapped_name(parameters, TableDef{.name = source});
-}
+using RouteList = std::vector<const Route*>;
 
 class Mapping {
  public:
@@ -30,7 +26,7 @@ class Mapping {
 
   // Those that a TRUNCATE of the tables empties.
   std::vector<const Route*> truncated(std::span<const TableDef* const> tables,
-                                      const std::function<bool(TableId)>& is_stale);
+                                      const std::function<RouteList(const TableDef&)>& live_routes);
   // Ends all routes, since the target's tables have changed.
   void forget();
   // Null unless a MAP gives it the name of a sequence that can be advanced.
@@ -38,7 +34,9 @@ class Mapping {
 
  private:
   std::vector<Route> resolve(const TableDef& table);
+  Route route_for(const TableDef& table, const TableStatement& statement);
   void find_target(Route& route, const TableStatement& statement);
+  void report_shut_out(const TableDef& table, std::span<const Route> routes);
 
   const Parameters& parameters_;
   TargetCatalog& target_;

@@ -11,7 +11,10 @@
 
 namespace cairn {
 struct ErrorRules;
+namespace mapping {
+class Reshape;
 }
+}  // namespace cairn
 
 namespace cairn::replicat {
 
@@ -60,6 +63,16 @@ struct Route {
   const ErrorRules* errors = nullptr;  // null if every failure stops Replicat
   OperationCounts* counts = nullptr;
 
+  std::shared_ptr<const mapping::Reshape> reshape;  // if set, `source` is its output
+  std::shared_ptr<const Route> exceptions;
+  std::string share;  // see share.h: a row with those constants alone, or empty
+  bool mirrors = true;
+  bool is_history = false;    // its inserts stay in source order, which a serial column then shows
+  bool omits_values = false;  // an insert may leave some to the target's defaults
+  bool has_queries = false;
+
+  // Its changes may be settled one by one, and are mapped only then.
+  bool is_lenient() const { return errors != nullptr || has_queries; }
   const TargetColumn& target_column(std::size_t source_column) const { return target->columns[columns[source_column]]; }
   // Rows can depend on each other through values that are not in the key.
   bool has_hidden_dependencies() const { return target->unique_constraints > (key_is_unique ? 1U : 0U); }

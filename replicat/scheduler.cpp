@@ -95,6 +95,10 @@ void Scheduler::place(NetChanges changes, Plan& plan, SteadyClock::time_point ti
   const bool blamed = time < state.blamed_until && route.has_hidden_dependencies();
   if (blamed) replace_updates(changes);
   if (last_barrier_ == number_) return plan.dependent.push_back(std::move(changes));
+  if (route.is_history) {
+    state.last_untracked_batch = number_;
+    return plan.dependent.push_back(std::move(changes));
+  }
   bool all_wait = blamed || std::max(last_barrier_, state.last_untracked_batch) > committed_through_;
   if (route.key.empty()) {
     // A delete may want any copy that an earlier batch inserts. Inserts alone need nothing.

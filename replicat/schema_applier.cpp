@@ -23,7 +23,7 @@ Error unrecorded(const SchemaChange& change, const TableName& table) {
 SchemaContext schema_context(const Group& group, const Parameters& parameters, Monitor& monitor) {
   return {.key = checkpoint_key(group),
           .owner = parameters.ddl_owner,
-          .target_name = [&parameters](const TableDef& table) { return mapped_name(parameters, table); },
+          .destinations = [&parameters](const TableDef& table) { return destinations(parameters, table); },
           .is_stale = [](TableId) { return false; },
           .note = [&monitor](const std::string& text) { monitor.note(text); },
           .waiting =
@@ -44,18 +44,37 @@ struct SchemaApplier::Attempt {
   }
 
   void take_change(const trail::Record& record) {
-    if (outer.stale_.has(record.table->id)) return;
-    for (const Route& route : routes().routes(*record.table))
-      job.batch.add(route, record.commit.transaction, record.change);
+    outer.stale_.add(record, routes(), job.batch);
     if (job.batch.is_full(outer.parameters_.batch_rows)) apply_rows();
   }
 
   void take_truncate(const trail::Record& record) {
-    job.truncated = routes().truncated(record.truncated, [&](TableId table) { return outer.stale_.has(table); });
+    job.truncated = routes().truncated(
+        record.truncated, [&](const TableDef& table) { return outer.stale_.live_routes(table, routes()); });
     apply_rows();
   }
 
+  // Where other tables' rows are too, the schema change itself empties nothing.
+  void empty_shares(const TableChange& change) {
+    if (!change.recopied || !change.before || outer.stale_.has(change.id)) return;
+    TableDef& table = rewritten.emplace_back(TableDef{change.id, change.before->name, change.before->parents, true});
+    table.rewritten = true;
+    if (std::ranges::none_of(destinations(outer.parameters_, table), &Destination::is_shared)) return;
+    for (const ColumnShape& column : change.before->columns) {
+      if (!column.generated) table.columns.push_back({.name = column.name, .type = column.type, .logged = true});
+    }
+    for (const Route& route : routes().routes(table)) {
+      if (!route.share.empty()) job.truncated.push_back(&route);
+      if (!route.shares_target) continue;
+      throw Error(kTableMismatch,
+                  fmt::format("the rows of {} have been rewritten, and {} may hold other tables' too",
+                              table.name.text(), route.target->name.text()),
+                  "", "Run cairn reload for all the tables that feed it.");
+    }
+  }
+
   void take_schema_change(const SchemaChange& change) {
+    for (const TableChange& table : change.tables) empty_shares(table);
     end_rows();
     for (const std::string& object : change.uncarried) notes.push_back(object + " is not carried");
     if (!change.problem.empty()) {
@@ -102,6 +121,7 @@ struct SchemaApplier::Attempt {
   SchemaSession& session;
   bool exact;
   SchemaContext context = schema_context(outer.group_, outer.parameters_, outer.monitor_);
+  std::deque<TableDef> rewritten;
   std::optional<Mapping> mapping;
   Job job;
   Tally tally;
@@ -111,7 +131,7 @@ struct SchemaApplier::Attempt {
 };
 
 SchemaApplier::SchemaApplier(const Group& group, const Parameters& parameters, Target& target, Monitor& monitor,
-                             const StaleTables& stale, std::stop_token stop)
+                             StaleTables& stale, std::stop_token stop)
     : group_(group),
       parameters_(parameters),
       target_(target),

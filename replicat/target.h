@@ -12,6 +12,11 @@
 #include "common/process/monitor.h"
 #include "common/schema_change.h"
 #include "replicat/batch.h"
+#include "replicat/destinations.h"
+
+namespace cairn::mapping {
+struct Query;
+}
 
 namespace cairn::replicat {
 
@@ -30,6 +35,13 @@ struct Checkpoint {
   std::uint64_t incarnation = 0;  // of the trail
   Commit last;
   std::int64_t epoch = 0;
+  std::uint64_t split = 0;  // the changes of the next transaction that SPLIT_TRANS_RECS has applied
+};
+
+// Checkpoint::split, before and after a commit.
+struct Split {
+  std::uint64_t from = 0;
+  std::uint64_t to = 0;
 };
 
 struct Claim {
@@ -69,12 +81,15 @@ class TargetSession {
   virtual void wait_for(Ticket ticket) = 0;
   virtual void apply(std::span<const NetChanges> tables) = 0;
   virtual void apply_in_order(std::span<const RoutedChange* const> changes) = 0;
+  // Of a route with a share, only that.
   virtual void truncate(std::span<const Route* const> routes) = 0;
   // Deletes however many rows match each before-image in the columns that it has values for, which are text.
   virtual void remove_matching(const Route& route, std::span<const NetChange> rows) = 0;
   // For each before-image, what identifies the row with its key, which must be unique, or else an empty string.
   // Nothing if the table cannot be asked.
   virtual std::optional<std::vector<std::string>> find_rows(const Route& route, std::span<const NetChange> rows) = 0;
+  virtual mapping::QueryRow run_query(const Route& route, const mapping::Query& query,
+                                      std::span<const mapping::Datum> parameters) = 0;
   // A savepoint. They do not nest.
   virtual void save() = 0;
   virtual void end_save(bool keep) = 0;
@@ -84,7 +99,7 @@ class TargetSession {
   virtual void flush() = 0;
   // Moves the checkpoint and commits. Fails unless the checkpoint was at `from` and still claimed.
   // A durable commit makes every earlier one durable too.
-  virtual void commit(std::uint64_t from, const Commit& to, bool durable) = 0;
+  virtual void commit(std::uint64_t from, const Commit& to, bool durable, Split split = {}) = 0;
   virtual void roll_back() = 0;
   // Call it before any route that it has been given ends.
   virtual void forget_routes() = 0;
@@ -101,6 +116,7 @@ class TargetCatalog {
   virtual std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) = 0;
   // Throws, with the fix, if the route could lose part of a value or lacks a privilege.
   virtual void check_route(const Route& route) = 0;
+  virtual bool has_rows(const TargetTable& table) = 0;
   // As the target's SQL would declare it.
   virtual std::string declaration(const ColumnType& type) = 0;
 };
@@ -108,7 +124,7 @@ class TargetCatalog {
 struct SchemaContext {
   CheckpointKey key;
   std::optional<std::string> owner;  // of all that is created, in place of the source's owners and grants
-  std::function<std::optional<TableName>(const TableDef&)> target_name;
+  std::function<std::vector<Destination>(const TableDef&)> destinations;
   std::function<bool(TableId)> is_stale;
   bool has_stale = false;
   std::function<void(const std::string&)> note;  // of what is not carried as it was
@@ -171,7 +187,8 @@ class Target {
 
   virtual void create_discard_table(const CheckpointKey& key) = 0;
   virtual std::uint64_t count_discards(const CheckpointKey& key) = 0;
-  virtual void read_discards(const CheckpointKey& key, const std::function<void(const Discard&)>& take) = 0;
+  virtual void read_discards(const CheckpointKey& key, std::int64_t after,
+                             const std::function<void(const Discard&)>& take) = 0;
   virtual void forget_discards(const CheckpointKey& key, std::int64_t through) = 0;
 
   // Raises the epoch, so that no older connection can commit, and returns where they got to, which is then durable.

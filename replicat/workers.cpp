@@ -13,6 +13,8 @@ constexpr auto kStopGrace = std::chrono::seconds(2);
 }  // namespace
 
 void apply_in_turn(TargetSession& session, Job& job, Tally& tally) {
+  if (job.verdict != nullptr && !job.truncated.empty()) throw Rejection(job.verdict->cause);
+  if (job.verdict != nullptr) return set_aside(session, job.batch, *job.verdict, tally);
   if (job.lenient) apply_leniently(session, job.batch, job.exact, tally);
 
   session.apply(job.plan.dependent);
@@ -151,7 +153,7 @@ void Workers::run_transaction(Worker& worker, Job& job, const std::stop_token& s
     session.flush();  // its successor relies on its having waited for its own predecessor
     session.roll_back();
   } else {
-    session.commit(job.from, job.to, job.durable);
+    session.commit(job.from, job.to, job.durable, job.split);
     report_commit(monitor_, job.to, job.durable, tally);
   }
   const std::lock_guard lock(mutex_);
@@ -167,12 +169,14 @@ std::optional<Job> Workers::take_job(Worker& worker, const std::stop_token& stop
 }
 
 void Workers::record_failure(const Job& job) {
-  Failure failure{job.number, job.from, job.to.transaction, job.exact, current_error()};
+  Failure failure{job.number, job.from, job.to.transaction + (job.split.to > job.split.from ? 1 : 0), job.exact,
+                  current_error()};
   try {
     throw;
   } catch (const Rejection& rejection) {
     failure.transaction = rejection.transaction;
     failure.suspects = {rejection.route};
+    failure.state = rejection.state;
   } catch (const std::exception&) {
     // Such as a deadlock while waiting for the batch before: it wants a row that this one has locked.
     for (const NetChanges& table : job.plan.free) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "common/process/monitor.h"
+#include "replicat/leniency.h"
 #include "replicat/scheduler.h"
 #include "replicat/target.h"
 
@@ -20,6 +21,7 @@ struct Job {
   std::uint64_t number = 0;
   std::uint64_t from = 0;  // the trail transaction that it follows
   Commit to;               // the CSN is known in the last slice only
+  Split split;             // a part of a transaction leaves `to` at `from`
   End end = End::commit;
   bool exact = false;
   bool lenient = false;  // it has no plan, since that depends on what the target has by its turn
@@ -27,6 +29,7 @@ struct Job {
   Batch batch;
   Plan plan;
   std::vector<const Route*> truncated;  // after the plan
+  const Verdict* verdict = nullptr;
 };
 
 // All of the job that has to wait for the batch before.
@@ -41,6 +44,7 @@ struct Failure {
   Error error;
   std::uint64_t transaction = 0;  // the one at fault, if known
   std::vector<const Route*> suspects;
+  std::string state;  // the SQLSTATE
 };
 
 class Workers {

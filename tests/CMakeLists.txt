@@ -23,6 +23,7 @@ function(cairn_tests label)
 endfunction()
 
 cairn_tests(unit
+  common/expression_test.cpp
   common/language_test.cpp
   common/macros_test.cpp
   common/pieces_test.cpp
@@ -45,9 +46,11 @@ cairn_tests(server
   end_to_end/cutover_test.cpp
   end_to_end/ddl_test.cpp
   end_to_end/error_rules_test.cpp
+  end_to_end/exceptions_test.cpp
   end_to_end/flow_test.cpp
   end_to_end/load_test.cpp
   end_to_end/logdump_test.cpp
+  end_to_end/mapping_test.cpp
   end_to_end/migration_test.cpp
   end_to_end/parallel_test.cpp
   end_to_end/random_ddl_test.cpp
@@ -55,5 +58,6 @@ cairn_tests(server
   end_to_end/rows_test.cpp
   end_to_end/samples_test.cpp
   end_to_end/shell_test.cpp
+  end_to_end/split_test.cpp
   end_to_end/standby_test.cpp
   end_to_end/verify_test.cpp)

@@ -4,11 +4,14 @@ cairn_folder(tools
   admin/cutover_record.cpp
   admin/deadline.cpp
   admin/discards.cpp
+  admin/feed.cpp
   admin/findings.cpp
   admin/flows.cpp
   admin/groups.cpp
   admin/health.cpp
+  admin/load_task.cpp
   admin/loads.cpp
+  admin/mappings.cpp
   admin/positions.cpp
   admin/processes.cpp
   admin/recovery.cpp
@@ -21,6 +24,7 @@ cairn_folder(tools
   admin/postgres/compare.cpp
   admin/postgres/contents.cpp
   admin/postgres/fence.cpp
+  admin/postgres/mapped_rows.cpp
   admin/postgres/notices.cpp
   admin/postgres/roles.cpp
   admin/postgres/row_hashes.cpp

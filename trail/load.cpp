@@ -10,7 +10,7 @@ BOOST_DESCRIBE_STRUCT(Effort, (), (workers, bytes_per_second))
 
 namespace cairn::trail {
 
-BOOST_DESCRIBE_STRUCT(LoadTable, (), (id, name, targets, keys))
+BOOST_DESCRIBE_STRUCT(LoadTable, (), (id, name, targets, keys, spared, by_key))
 BOOST_DESCRIBE_STRUCT(LoadRequest, (), (replicat, tables, replaces, effort))
 
 namespace {

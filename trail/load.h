@@ -21,6 +21,8 @@ struct LoadTable {
   TableName name;
   std::vector<TableName> targets;  // tables that share one can only be cleared together
   std::vector<Key> keys;           // the rows to repair; without any, the whole table is copied
+  std::vector<TableName> spared;   // further targets, whose rows a copy could not bring back
+  bool by_key = true;              // its key leads to its rows on the targets, so that single ones can be replaced
 };
 
 struct LoadRequest {

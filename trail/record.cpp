@@ -18,7 +18,8 @@ constexpr char kCommit = 'C';
 constexpr char kAbandon = 'A';
 constexpr char kProgress = 'P';
 
-enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4, kRetyped = 8 };
+enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4, kRetyped = 8, kToken = 16 };
+enum TableFlag : std::uint8_t { kFullImages = 1, kRewritten = 2, kRange = 4 };
 
 void put_name(std::string& out, const TableName& name) {
   put_string(out, name.schema);
@@ -37,7 +38,10 @@ Enum take_enum(ByteReader& in, Enum last) {
 TableDef take_table(ByteReader& in) {
   TableDef table{TableId{in.varint()}, take_name(in)};
   for (auto count = in.varint(); count > 0; --count) table.parents.push_back(take_name(in));
-  table.full_images = in.byte() != 0;
+  const auto table_flags = in.fixed<std::uint8_t>();
+  table.full_images = (table_flags & kFullImages) != 0;
+  table.is_range = (table_flags & kRange) != 0;
+  table.rewritten = (table_flags & kRewritten) != 0;
   for (auto count = in.varint(); count > 0; --count) {
     Column& column = table.columns.emplace_back();
     column.name = in.string();
@@ -50,6 +54,7 @@ TableDef take_table(ByteReader& in) {
     column.declared_key = (flags & kDeclaredKey) != 0;
     column.generated = (flags & kGenerated) != 0;
     column.retyped = (flags & kRetyped) != 0;
+    column.token = (flags & kToken) != 0;
   }
   return table;
 }
@@ -62,7 +67,8 @@ void put_table(std::string& out, const TableDef& table) {
   put_name(out, table.name);
   put_varint(out, table.parents.size());
   for (const TableName& parent : table.parents) put_name(out, parent);
-  put_fixed<std::uint8_t>(out, table.full_images ? 1 : 0);
+  put_fixed<std::uint8_t>(
+      out, (table.full_images ? kFullImages : 0) | (table.rewritten ? kRewritten : 0) | (table.is_range ? kRange : 0));
   put_varint(out, table.columns.size());
   for (const Column& column : table.columns) {
     put_string(out, column.name);
@@ -71,7 +77,8 @@ void put_table(std::string& out, const TableDef& table) {
     put_fixed(out, static_cast<std::uint8_t>(column.type.kind));
     put_fixed(out, static_cast<std::uint8_t>(column.encoding));
     put_fixed<std::uint8_t>(out, (column.logged ? kLogged : 0) | (column.declared_key ? kDeclaredKey : 0) |
-                                     (column.generated ? kGenerated : 0) | (column.retyped ? kRetyped : 0));
+                                     (column.generated ? kGenerated : 0) | (column.retyped ? kRetyped : 0) |
+                                     (column.token ? kToken : 0));
   }
 }
 

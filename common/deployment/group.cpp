@@ -8,7 +8,7 @@ namespace cairn {
 
 BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
 BOOST_DESCRIBE_STRUCT(Group, (),
-                      (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, description,
+                      (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, description, is_load_task,
                        awaits_reload))
 BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id, type))
 BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
@@ -62,6 +62,7 @@ Group load_group(const Deployment& deployment, const std::string& name) {
 std::vector<Group> load_groups(const Deployment& deployment) {
   std::vector<Group> groups;
   for (const auto& name : deployment.defined_names("group")) groups.push_back(load_group(deployment, name));
+  std::erase_if(groups, [](const Group& group) { return group.is_load_task; });
   std::ranges::stable_sort(groups, {}, &Group::kind);
   return groups;
 }
@@ -72,6 +73,12 @@ void save_group(const Deployment& deployment, const Group& group) {
 
 void erase_group(const Deployment& deployment, const std::string& name) {
   remove_file(deployment.definition_file(name, "group"));
+}
+
+TableDef CapturedTable::as_def() const {
+  TableDef def{id, name, parents};
+  for (const CapturedColumn& column : columns) def.columns.push_back({column.name, column.type});
+  return def;
 }
 
 std::optional<Registration> find_registration(const Deployment& deployment, const std::string& extract) {

@@ -36,6 +36,7 @@ struct Group {
   TableName checkpoint_table{"cairn", "checkpoint"};
 
   std::string description;
+  bool is_load_task = false;   // it runs once, and has no trail
   bool awaits_reload = false;  // "reload --all" has begun to replace its trail
 
   // "Extract shop_ex"
@@ -48,7 +49,7 @@ struct Group {
 
 std::optional<Group> find_group(const Deployment& deployment, const std::string& name);
 Group load_group(const Deployment& deployment, const std::string& name);
-// Extracts first, then by name.
+// Extracts first, then by name. Load tasks are left out.
 std::vector<Group> load_groups(const Deployment& deployment);
 void save_group(const Deployment& deployment, const Group& group);
 void erase_group(const Deployment& deployment, const std::string& name);
@@ -65,6 +66,8 @@ struct CapturedTable {
   TableName name;
   std::vector<TableName> parents;
   std::vector<CapturedColumn> columns;
+
+  TableDef as_def() const;
 };
 
 // An Extract's hold on its source's log.

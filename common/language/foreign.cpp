@@ -10,14 +10,8 @@ using enum ForeignWords::Verdict;
 constexpr std::string_view kTunesOracle = "It concerns Oracle alone.";
 constexpr std::string_view kNoLoops =
     "Cairn cannot yet tell changes by where they came from, and without that they could circle.";
-constexpr std::string_view kNoMapping =
-    "Cairn cannot yet filter rows or change columns, and would write other rows than you mean.";
-constexpr std::string_view kNoErrorRules =
-    "A row that fails can only ABEND, be discarded or be ignored, as REPERROR says.";
 constexpr std::string_view kNoPaths =
     "Cairn cannot yet send a trail to another machine. Let Extract or Replicat connect across the network.";
-constexpr std::string_view kOwnLoads =
-    "Load tables with \"cairn reload\", which also gives the exact point where changes take over.";
 constexpr std::string_view kStoredLogins =
     "Store the login with ALTER CREDENTIALSTORE ADD USER user@host:port/database, and name it with USERIDALIAS.";
 constexpr std::string_view kOtherValues = "It would change values, which Cairn carries exactly.";
@@ -34,25 +28,17 @@ constexpr ForeignWords kForeign[] = {
      harmless, "Cairn keeps its own house."},
     {"", "BATCHSQL COMMIT_SERIALIZATION MAP_PARALLELISM", harmless,
      "Replicat always applies in sets, commits in order, and maps on one thread."},
-    {"",
-     "GETINSERTS GETUPDATES GETDELETES IGNOREUPDATEBEFORES NOINSERTALLRECORDS NOINSERTDELETES "
-     "NOINSERTUPDATES NOUPDATEDELETES COMPRESSDELETES COMPRESSUPDATES",
-     harmless, "Cairn does so in any case."},
-    {"", "DISCARDFILE", harmless, "Discards are kept on the target, and \"cairn discards\" lists them."},
-    {"", "LOGALLSUPCOLS NOCOMPRESSUPDATES NOCOMPRESSDELETES", refused,
-     "What is logged is set per table: run ADD TRANDATA schema.table ALLCOLS, and remove this line."},
+    {"", "COMPRESSDELETES COMPRESSUPDATES INITIALLOADOPTIONS NOUPDATEINSERTS", harmless, "Cairn does so in any case."},
     {"", "USERID", refused, kStoredLogins},
-    {"",
-     "IGNOREINSERTS IGNOREUPDATES IGNOREDELETES GETUPDATEBEFORES INSERTALLRECORDS INSERTDELETES INSERTUPDATES "
-     "UPDATEDELETES "
-     "UPDATEINSERTS COLMATCH SQLEXEC ALLOWDUPTARGETMAP",
-     refused, kNoMapping},
+    {"", "UPDATEINSERTS", refused, "HANDLECOLLISIONS updates a row that an insert finds in its way."},
+    {"", "COLMATCH", refused, "Pair the columns with COLMAP, which a macro can repeat."},
+    {"", "SQLEXEC", refused, "It is carried out only as a clause of MAP."},
     {"", "DDLERROR", refused, "Replicat stops at a schema change that fails, since later rows depend on it."},
     {"", "GETREPLICATES IGNOREREPLICATES GETAPPLOPS IGNOREAPPLOPS", refused, kNoLoops},
     {"", "RMTHOST RMTHOSTOPTIONS RMTTRAIL RMTFILE", refused, kNoPaths},
-    {"", "SOURCEISTABLE SPECIALRUN RMTTASK EXTFILE INITIALLOADOPTIONS", refused, kOwnLoads},
+    {"", "EXTFILE", refused, "A load task writes no files. Give it RMTTASK REPLICAT, GROUP name."},
     {"", "SOURCECHARSET SOURCETIMEZONE REPLACEBADCHAR TRIMSPACES TRIMVARSPACES CUSEREXIT", refused, kOtherValues},
-    {"", "MAXTRANSOPS SPLIT_TRANS_RECS DEFERAPPLYINTERVAL BEGIN END", refused, kOtherTiming},
+    {"", "MAXTRANSOPS DEFERAPPLYINTERVAL BEGIN", refused, kOtherTiming},
     {"", "SEQUENCE", refused,
      "Sequences follow by themselves if a TABLE matches their name, or one of the tables uses them."},
     {"", "SCHEMAEXCLUDE", refused, "Write TABLEEXCLUDE schema.* or MAPEXCLUDE schema.* instead."},
@@ -80,11 +66,11 @@ constexpr ForeignWords kForeign[] = {
     {"SOURCEDB", "LIBFILE", refused, "Cairn cannot yet write to Kafka or to files."},
     {"EXTTRAIL", "FORMAT RELEASE=", harmless, "A trail carries its format's version."},
     {"PURGEOLDEXTRACTS", "NOUSECHECKPOINTS", refused, "It would purge what has not been applied."},
-    {"TABLE", "COLS COLSEXCEPT COLMAP FILTER WHERE TOKENS SQLEXEC INSERTALLRECORDS", refused, kNoMapping},
-    {"TABLE", "EXCEPTIONSONLY MAPEXCEPTION COMPARECOLS RESOLVECONFLICT", refused, kNoErrorRules},
+    {"TABLE", "COMPARECOLS RESOLVECONFLICT", refused, "Cairn cannot yet detect conflicts."},
+    {"SQLEXEC", "EXEC ALLPARAMS DBOP TRACE MAXVARCHARLEN PARAMBUFSIZE", refused,
+     "A query runs once for each change, with values of any size."},
     {"TABLE", "FETCHCOLS FETCHMODCOLS TRIMSPACES", refused, kOtherValues},
     {"TABLE", "EVENTACTIONS THREAD THREADRANGE", refused, kOtherTiming},
-    {"REPERROR", "EXCEPTION DEFAULT2 RETRYOP TRANSABORT TRANSDISCARD TRANSEXCEPTION", refused, kNoErrorRules},
     {"GLOBALS", "GGSCHEMA= ENABLEMONITORING MGRSERVNAME=", harmless,
      "Cairn's own tables are in schema cairn, and it has no Manager."},
 
@@ -94,10 +80,8 @@ constexpr ForeignWords kForeign[] = {
     {"DBLOGIN", "USERID", refused, kStoredLogins},
     {"ADD EXTRACT", "EXTTRAILSOURCE", refused,
      "A pump is not needed: any number of Replicats read an Extract's trail."},
-    {"ADD EXTRACT", "SOURCEISTABLE", refused, kOwnLoads},
     {"ADD EXTRACT", "SCN LOGNUM LOGPOS EXTSEQNO EXTRBA", refused,
      "PostgreSQL's log has no such position. Give BEGIN NOW or LSN."},
-    {"ADD REPLICAT", "SPECIALRUN", refused, kOwnLoads},
     {"ADD REPLICAT", "NODBCHECKPOINT", refused, "Only a checkpoint in the target makes each transaction arrive once."},
     {"ADD EXTTRAIL", "SEQNO", refused, "Segments are numbered from 0."},
     {"REGISTER", "CONTAINER", harmless, "The login says which database it is."},

@@ -7,14 +7,12 @@
 #include "common/language/foreign.h"
 #include "common/language/parameter_file.h"
 #include "common/language/scanner.h"
+#include "common/language/table_statement.h"
+#include "common/mapping/clauses.h"
 #include "common/text.h"
 
 namespace cairn {
 namespace {
-
-void note(const Statement& statement, Parameters& parameters, std::string_view text) {
-  parameters.notices.emplace_back(statement.error(text).what());
-}
 
 bool take_harmless(Statement& statement, Parameters& parameters, std::string_view within) {
   const auto notice = take_foreign_option(statement, within);
@@ -25,30 +23,6 @@ bool take_harmless(Statement& statement, Parameters& parameters, std::string_vie
 void parse_group(Statement& statement, Parameters& parameters) {
   if (!parameters.group.empty()) throw statement.error("the group is named twice", "Keep the first line only.");
   parameters.group = statement.parsed("the group's name", parse_group_name);
-}
-
-void use_container(const Statement& statement, Parameters& parameters, const std::string& container) {
-  if (container.empty() || container == parameters.container) return;
-  if (!parameters.container.empty()) {
-    throw statement.error(
-        fmt::format("{} is a second container, after {}", display_name(container), display_name(parameters.container)),
-        "A group is for one database. Add groups for the other.");
-  }
-  parameters.container = container;
-  note(statement, parameters,
-       fmt::format("container {} has no effect. The login says which database it is.", display_name(container)));
-}
-
-// A target has a container of its own, which nothing is told apart by.
-NamePattern take_table(Statement& statement, Parameters& parameters, bool is_source = true) {
-  std::string container;
-  NamePattern pattern =
-      statement.parsed(is_source ? "the table's name" : "the target table's name", [&](std::string written) {
-        container = take_container(written);
-        return NamePattern::parse(written);
-      });
-  if (is_source) use_container(statement, parameters, container);
-  return pattern;
 }
 
 void parse_login(Statement& statement, Parameters& parameters) { parameters.login = parse_alias(statement); }
@@ -70,55 +44,50 @@ void parse_trail(Statement& statement, Parameters& parameters) {
   }
 }
 
-bool take_error_clause(Statement& statement, ErrorRules& rules) {
-  if (statement.accept("REPERROR")) {
-    parse_error_rule(statement, rules);
-  } else if (statement.peek() == "HANDLECOLLISIONS" || statement.peek() == "NOHANDLECOLLISIONS") {
-    rules.handles_collisions = upper(statement.word("the clause")) == "HANDLECOLLISIONS";
-  } else {
-    return false;
-  }
-  return true;
-}
-
-ErrorRules& later_errors(const Statement& statement, Parameters& parameters) {
-  parameters.idle_switch = statement.error("this has no effect, since no MAP follows it.").what();
-  return parameters.errors;
+Parameters& for_later(const Statement& statement, Parameters& parameters) {
+  parameters.idle_switch = statement
+                               .error(fmt::format("this has no effect, since no {} follows it.",
+                                                  parameters.kind == GroupKind::extract ? "TABLE" : "MAP"))
+                               .what();
+  return parameters;
 }
 
 template <bool ErrorRules::* kSwitch, bool kOn>
+void set_rule(Statement& statement, Parameters& parameters) {
+  for_later(statement, parameters).errors.*kSwitch = kOn;
+}
+
+template <auto Switches::* kSwitch, bool kOn>
 void set_switch(Statement& statement, Parameters& parameters) {
-  later_errors(statement, parameters).*kSwitch = kOn;
+  for_later(statement, parameters).switches.*kSwitch = kOn;
 }
 
-void parse_table_statement(Statement& statement, Parameters& parameters) {
-  const std::string place = statement.place();
-  TableStatement table{take_table(statement, parameters), {}, {}, place, parameters.truncates, parameters.errors};
-  parameters.idle_switch.clear();
-  if (parameters.kind == GroupKind::replicat) {
-    statement.expect("TARGET");
-    table.target = take_table(statement, parameters, false);
-  }
+void parse_discard_file(Statement& statement, Parameters& parameters) {
+  DiscardFile& file = parameters.discard_file = {written_path(statement.text("the file's name"))};
   while (!statement.done()) {
-    if (parameters.kind == GroupKind::replicat && take_error_clause(statement, table.errors)) continue;
-    if (std::ranges::count(parameter_table(), statement.peek(), &Parameter::name) > 0) {
-      throw statement.error(fmt::format("the statement that starts at {} has no end", place),
-                            "End it with a semicolon.");
-    }
-    refuse_foreign(statement, "TABLE");
-    statement.expect("KEYCOLS");
-    statement.expect("(");
-    do {
-      table.key_columns.push_back(statement.parsed("a column or \")\"", parse_identifier));
-    } while (!statement.accept(")"));
+    const auto option = statement.choose({"APPEND", "PURGE", "MEGABYTES"});
+    if (option == "MEGABYTES") file.most_bytes = statement.number(option, 1, 2000) << 20;
+    file.appends |= option == "APPEND";
   }
-  parameters.tables.included.push_back(table.source);
-  parameters.statements.push_back(std::move(table));
+  if (parameters.kind == GroupKind::extract)
+    parameters.note(statement, "DISCARDFILE has no effect. An Extract discards nothing.");
 }
 
-void parse_exclusion(Statement& statement, Parameters& parameters) {
-  parameters.tables.excluded.push_back(take_table(statement, parameters));
+void parse_load_replicat(Statement& statement, Parameters& parameters) {
+  statement.expect("REPLICAT");
+  statement.expect("GROUP");
+  parameters.load_replicat = statement.parsed("the group's name", parse_group_name);
+  parameters.is_load_task = true;
 }
+
+void parse_end(Statement& statement, Parameters& parameters) {
+  if (parameters.is_load_task && statement.accept("RUNTIME")) return;
+  throw statement.error(
+      "END is refused",
+      "It would change when transactions are applied. Only a load task has END RUNTIME, after SPECIALRUN.");
+}
+
+void mark_load_task(Statement&, Parameters& parameters) { parameters.is_load_task = true; }
 
 void parse_retention(Statement& statement, Parameters& parameters) {
   // An Extract has one trail, so a path says nothing more.
@@ -143,7 +112,7 @@ void parse_workers(Statement& statement, Parameters& parameters) {
 
 void parse_least_workers(Statement& statement, Parameters& parameters) {
   statement.number("MIN_APPLY_PARALLELISM", 1, kMaxWorkers);
-  note(statement, parameters, "MIN_APPLY_PARALLELISM has no effect. Workers without work cost only a connection.");
+  parameters.note(statement, "MIN_APPLY_PARALLELISM has no effect. Workers without work cost only a connection.");
 }
 
 void parse_report_count(Statement& statement, Parameters& parameters) {
@@ -171,7 +140,7 @@ void parse_set_variable(Statement& statement, Parameters& parameters) {
   const std::string name = written.substr(0, equals);
   if (name.starts_with("ORACLE_") ||
       contains(std::array{"NLS_LANG", "TNS_ADMIN", "ODBCINI", "PGCLIENTENCODING"}, name)) {
-    return note(statement, parameters, fmt::format("{} has no effect. It concerns Oracle's or ODBC's client.", name));
+    return parameters.note(statement, fmt::format("{} has no effect. It concerns Oracle's or ODBC's client.", name));
   }
   if (name.starts_with("PG")) {
     throw statement.error(fmt::format("{} is refused", name),
@@ -196,8 +165,8 @@ void parse_ddl(Statement& statement, Parameters& parameters) {
   while (!statement.done()) {
     refuse_foreign(statement, "DDL");
     if (statement.choose({"INCLUDE", "MAPPED", "ALL"}) != "ALL") continue;
-    note(statement, parameters,
-         "ALL is taken as MAPPED: schema changes are carried for the tables and schemas that are named.");
+    parameters.note(statement,
+                    "ALL is taken as MAPPED: schema changes are carried for the tables and schemas that are named.");
   }
 }
 
@@ -217,8 +186,7 @@ constexpr Parameter kParameters[] = {
     {"TARGETDB", "[name] [USERIDALIAS alias]", "The same login. The alias alone says where the database is.", kReplicat,
      parse_database},
     {"EXTTRAIL", "trail", "The trail to write, as given to ADD EXTTRAIL.", kExtract, parse_trail},
-    {"TABLE", "schema.table [, KEYCOLS (column, ...)];",
-     "Captures matching tables and their partitions. KEYCOLS sets the key for a MAP that gives none.", kExtract,
+    {"TABLE", "schema.table [, clause ...];", "Captures matching tables and their partitions.", kExtract,
      parse_table_statement},
     {"TABLEEXCLUDE", "schema.table", "Leaves matching tables out of the trail.", kExtract, parse_exclusion},
     {"DDL", "[INCLUDE [MAPPED | ALL]]",
@@ -230,29 +198,84 @@ constexpr Parameter kParameters[] = {
      "Keeps segments that every Replicat has passed, and then copies them to an archive. By default they are deleted "
      "at once.",
      kExtract, parse_retention},
-    {"MAP", "schema.table, TARGET schema.table [, KEYCOLS (column, ...)];",
+    {"MAP", "schema.table, TARGET schema.table [, clause ...];",
      "Applies matching tables to a target, where * is the source's name. An explicit name wins over a wildcard.",
      kReplicat, parse_table_statement},
     {"MAPEXCLUDE", "schema.table", "Leaves matching tables unapplied.", kReplicat, parse_exclusion},
-    {"IGNORETRUNCATES", "", "The MAP statements that follow do not apply TRUNCATE. The report notes each one.",
-     kReplicat, [](Statement&, Parameters& parameters) { parameters.truncates = false; }},
-    {"GETTRUNCATES", "", "The MAP statements that follow apply TRUNCATE, as they do by default.", kReplicat,
-     [](Statement&, Parameters& parameters) { parameters.truncates = true; }},
-    {"REPERROR", "({error | DEFAULT}, {ABEND | DISCARD | IGNORE}) | RESET",
+    {"KEYCOLS", "(column, ...)", "A clause: the columns that find a row. A TABLE's serve for a MAP that gives none.",
+     std::nullopt, refuse_stray_clause},
+    {"COLS", "(column, ...)", "A clause: keeps only these columns.", std::nullopt, refuse_stray_clause},
+    {"COLSEXCEPT", "(column, ...)", "A clause: leaves these columns out.", std::nullopt, refuse_stray_clause},
+    {"COLMAP", "([USEDEFAULTS,] column = expression, ...)",
+     "A clause: computes columns. USEDEFAULTS pairs the rest by name.", std::nullopt, refuse_stray_clause},
+    {"WHERE", "(test)", "A clause: keeps the rows for which the test holds.", std::nullopt, refuse_stray_clause},
+    {"FILTER", "([{ON | IGNORE} {INSERT | UPDATE | DELETE}, ...] test [, RAISEERROR n])",
+     "A clause: the same, perhaps for some operations only, or with an error for REPERROR.", std::nullopt,
+     refuse_stray_clause},
+    {"TOKENS", "(name = expression, ...)", "A clause: stores values with each change, for @TOKEN.", kExtract,
+     refuse_stray_clause},
+    {"SQLEXEC",
+     "({ID name, QUERY 'sql' | SPNAME routine} [, PARAMS (name = expression, ...)] [, BEFOREFILTER] [, ERROR action])",
+     "A clause: runs SQL on the target for each change, in Replicat's transaction.", kReplicat, refuse_stray_clause},
+    {"MAPEXCEPTION", "(TARGET schema.table [, clause ...])",
+     "A clause: the table that REPERROR with EXCEPTION inserts failed changes into.", kReplicat, refuse_stray_clause},
+    {"EXCEPTIONSONLY", "", "A clause: makes this MAP the MAPEXCEPTION of the one before it.", kReplicat,
+     refuse_stray_clause},
+    {"IGNOREINSERTS", "", "The statements that follow pass over inserts.", std::nullopt,
+     set_switch<&Switches::inserts, false>},
+    {"GETINSERTS", "", "Ends IGNOREINSERTS.", std::nullopt, set_switch<&Switches::inserts, true>},
+    {"IGNOREUPDATES", "", "The statements that follow pass over updates.", std::nullopt,
+     set_switch<&Switches::updates, false>},
+    {"GETUPDATES", "", "Ends IGNOREUPDATES.", std::nullopt, set_switch<&Switches::updates, true>},
+    {"IGNOREDELETES", "", "The statements that follow pass over deletes.", std::nullopt,
+     set_switch<&Switches::deletes, false>},
+    {"GETDELETES", "", "Ends IGNOREDELETES.", std::nullopt, set_switch<&Switches::deletes, true>},
+    {"IGNORETRUNCATES", "", "The statements that follow pass over TRUNCATE. A Replicat's report notes each one.",
+     std::nullopt, set_switch<&Switches::truncates, false>},
+    {"GETTRUNCATES", "",
+     "The statements that follow take TRUNCATE, as they do by default unless they keep deleted rows.", std::nullopt,
+     set_switch<&Switches::truncates, true>},
+    {"INSERTALLRECORDS", "", "The MAP statements that follow insert a row for every change. Also a clause of MAP.",
+     kReplicat, set_switch<&Switches::inserts_all, true>},
+    {"NOINSERTALLRECORDS", "", "Ends INSERTALLRECORDS.", kReplicat, set_switch<&Switches::inserts_all, false>},
+    {"INSERTUPDATES", "", "The MAP statements that follow insert a row for each update.", kReplicat,
+     set_switch<&Switches::inserts_updates, true>},
+    {"NOINSERTUPDATES", "", "Ends INSERTUPDATES.", kReplicat, set_switch<&Switches::inserts_updates, false>},
+    {"INSERTDELETES", "", "The MAP statements that follow insert a row for each delete.", kReplicat,
+     set_switch<&Switches::inserts_deletes, true>},
+    {"NOINSERTDELETES", "", "Ends INSERTDELETES.", kReplicat, set_switch<&Switches::inserts_deletes, false>},
+    {"UPDATEDELETES", "", "The MAP statements that follow update a row in place of deleting it.", kReplicat,
+     set_switch<&Switches::updates_deletes, true>},
+    {"NOUPDATEDELETES", "", "Ends UPDATEDELETES.", kReplicat, set_switch<&Switches::updates_deletes, false>},
+    {"GETUPDATEBEFORES", "",
+     "The statements that follow have whole old rows logged, and insert an update's old row before its new one.",
+     std::nullopt, set_switch<&Switches::update_befores, true>},
+    {"IGNOREUPDATEBEFORES", "", "Ends GETUPDATEBEFORES.", std::nullopt, set_switch<&Switches::update_befores, false>},
+    {"LOGALLSUPCOLS", "", "The TABLE statements that follow have whole old rows logged.", kExtract,
+     set_switch<&Switches::logs_whole_rows, true>},
+    {"NOCOMPRESSUPDATES", "", "The same as LOGALLSUPCOLS.", kExtract, set_switch<&Switches::logs_whole_rows, true>},
+    {"NOCOMPRESSDELETES", "", "The same as LOGALLSUPCOLS.", kExtract, set_switch<&Switches::logs_whole_rows, true>},
+    {"ALLOWDUPTARGETMAP", "",
+     "The MAP statements that follow apply even if an earlier one has the same source and target.", kReplicat,
+     set_switch<&Switches::repeats_targets, true>},
+    {"NOALLOWDUPTARGETMAP", "", "Ends ALLOWDUPTARGETMAP.", kReplicat, set_switch<&Switches::repeats_targets, false>},
+    {"REPERROR",
+     "({error | DEFAULT | DEFAULT2}, {ABEND | DISCARD | IGNORE | EXCEPTION | TRANSDISCARD | TRANSEXCEPTION | {RETRYOP "
+     "| TRANSABORT} [MAXRETRIES n] [DELAYSECS n]}) | RESET",
      "What the MAP statements that follow do with a row that fails. Also a clause of MAP.", kReplicat,
      [](Statement& statement, Parameters& parameters) {
-       parse_error_rule(statement, later_errors(statement, parameters));
+       parse_error_rule(statement, for_later(statement, parameters).errors);
      }},
     {"HANDLECOLLISIONS", "",
      "The MAP statements that follow overwrite rows in the way, and do without missing ones. Also a clause of MAP.",
-     kReplicat, set_switch<&ErrorRules::handles_collisions, true>},
+     kReplicat, set_rule<&ErrorRules::handles_collisions, true>},
     {"NOHANDLECOLLISIONS", "", "Ends HANDLECOLLISIONS. Also a clause of MAP.", kReplicat,
-     set_switch<&ErrorRules::handles_collisions, false>},
+     set_rule<&ErrorRules::handles_collisions, false>},
     {"INSERTMISSINGUPDATES", "",
      "The MAP statements that follow insert an updated row that is missing, if the source has sent all of it.",
-     kReplicat, set_switch<&ErrorRules::inserts_missing_updates, true>},
+     kReplicat, set_rule<&ErrorRules::inserts_missing_updates, true>},
     {"NOINSERTMISSINGUPDATES", "", "Ends INSERTMISSINGUPDATES.", kReplicat,
-     set_switch<&ErrorRules::inserts_missing_updates, false>},
+     set_rule<&ErrorRules::inserts_missing_updates, false>},
     {"APPLY_PARALLELISM", "n", "Target connections that apply at once: 1 to 64, by default 4.", kReplicat,
      parse_workers},
     {"MAX_APPLY_PARALLELISM", "n", "The same as APPLY_PARALLELISM.", kReplicat, parse_workers},
@@ -260,6 +283,19 @@ constexpr Parameter kParameters[] = {
      parse_least_workers},
     {"GROUPTRANSOPS", "n", "Rows at which a batch is cut: 1 to 1000000, by default 20000.", kReplicat,
      parse_batch_rows},
+    {"SPLIT_TRANS_RECS", "n",
+     "Applies a transaction of more than n changes in parallel parts, which readers see one by one.", kReplicat,
+     [](Statement& statement, Parameters& parameters) {
+       parameters.split_rows = statement.number("SPLIT_TRANS_RECS", 1, 100'000'000);
+     }},
+    {"DISCARDFILE", "file [, APPEND | PURGE] [, MEGABYTES n]",
+     "Where a readable copy of the discards is written: by default dirrpt/NAME.dsc, up to 50 MB.", std::nullopt,
+     parse_discard_file},
+    {"SOURCEISTABLE", "", "Marks the file of a load task, which needs no trail.", kExtract, mark_load_task},
+    {"RMTTASK", "REPLICAT, GROUP name", "The Replicat whose login and MAP statements a load task uses.", kExtract,
+     parse_load_replicat},
+    {"SPECIALRUN", "", "Marks the file of a load task's Replicat.", kReplicat, mark_load_task},
+    {"END", "RUNTIME", "Adds nothing to SPECIALRUN.", std::nullopt, parse_end},
     {"REPORTCOUNT", "EVERY n {SECONDS | MINUTES | HOURS | RECORDS} [, RATE]",
      "Writes the number of rows to the report, at most once a second.", std::nullopt, parse_report_count},
     {"SETENV", "(NAME = \"value\")",
@@ -306,15 +342,34 @@ void parse_statement(Statement& statement, Parameters& parameters, std::optional
   statement.finish();
 }
 
+bool is_raised(const Parameters& parameters, const std::string& number) {
+  return std::ranges::any_of(parameters.statements, [&](const TableStatement& map) {
+    return map.clauses && std::ranges::count(map.clauses->filters, number, &mapping::Filter::raises) > 0;
+  });
+}
+
+// Those that only the whole file shows.
+void check_error_rules(const Parameters& parameters, std::vector<Error>& mistakes) {
+  std::set<std::string> places;
+  for (const TableStatement& map : parameters.statements) {
+    for (const std::string& number : map.errors.raised_numbers()) {
+      const std::string& place = map.errors.rules.at(number).place;
+      if (!is_raised(parameters, number) && places.insert(place).second)
+        mistakes.push_back(unknown_error(place, number));
+    }
+    const bool takes_whole =
+        map.errors.has(ErrorAction::discard_transaction) || map.errors.has(ErrorAction::except_transaction);
+    if (takes_whole && parameters.split_rows && places.insert("").second) {
+      mistakes.emplace_back(kSyntax,
+                            fmt::format("{}: a transaction that is split cannot be set aside whole", map.place), "",
+                            "Remove SPLIT_TRANS_RECS, or use DISCARD or EXCEPTION.");
+    }
+  }
+}
+
 }  // namespace
 
 std::span<const Parameter> parameter_table() { return kParameters; }
-
-Error TableStatement::unknown_key_column(const std::string& column, const TableName& table) const {
-  return {kSyntax,
-          fmt::format("{}: KEYCOLS names {}, which {} does not have", place, display_name(column), table.text()), "",
-          "Correct the name, and quote it if it has capitals."};
-}
 
 std::vector<const TableStatement*> Parameters::statements_for(const TableDef& table) const {
   if (tables.excludes(table)) return {};
@@ -337,12 +392,14 @@ Alias parse_alias(Statement& statement) {
 }
 
 Parameters parse_parameters(const Path& file, std::string_view text) {
-  Parameters parameters;
+  Parameters parameters{.home = absolute(file).lexically_normal().parent_path().parent_path()};
   std::optional<GroupKind> kind;
-  std::set<std::string> tried;  // a parameter with a mistake is not called missing too
+  std::optional<Statement> remote_host;  // which only a load task may have
+  std::set<std::string> tried;           // a parameter with a mistake is not called missing too
   const auto take = [&](Statement& statement) {
     tried.insert(statement.peek());
-    parse_statement(statement, parameters, kind);
+    if (statement.peek() != "RMTHOST") return parse_statement(statement, parameters, kind);
+    remote_host = statement;
   };
   read_parameter_file(file, text, take, [&] {
     const bool extract = parameters.kind == kExtract;
@@ -355,10 +412,18 @@ Parameters parse_parameters(const Path& file, std::string_view text) {
     };
     require(!parameters.group.empty(), kind_keyword(parameters.kind));
     require(parameters.login.has_value(), "USERIDALIAS");
-    require(!extract || !parameters.trail.empty(), "EXTTRAIL");
+    require(!extract || parameters.is_load_task || !parameters.trail.empty(), "EXTTRAIL");
+    require(!extract || !parameters.is_load_task || !parameters.load_replicat.empty(), "RMTTASK");
     require(!parameters.statements.empty(), extract ? "TABLE" : "MAP");
+    check_error_rules(parameters, lacks);
+    try {
+      if (remote_host && !parameters.is_load_task) refuse_foreign(*remote_host, "");
+    } catch (const Error& refusal) {
+      lacks.push_back(refusal);
+    }
     return lacks;
   });
+  if (remote_host) parameters.note(*remote_host, "RMTHOST has no effect. The Replicat's login says where the rows go.");
   if (!parameters.idle_switch.empty()) parameters.notices.push_back(parameters.idle_switch);
   return parameters;
 }
@@ -386,6 +451,9 @@ Parameters read_parameters(const Deployment& deployment, const Group& group) {
   }
   if (!parameters.retention.archive.empty())
     parameters.retention.archive = deployment.home() / parameters.retention.archive;
+  Path& discards = parameters.discard_file.path;
+  discards =
+      discards.empty() ? deployment.report_file(group.name).replace_extension("dsc") : deployment.home() / discards;
   return parameters;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,8 +13,13 @@
 #include "common/language/error_rules.h"
 #include "common/language/name_pattern.h"
 #include "common/language/statement.h"
+#include "common/language/switches.h"
 
 namespace cairn {
+
+namespace mapping {
+struct Clauses;
+}
 
 // A TABLE or MAP statement.
 struct TableStatement {
@@ -21,9 +27,15 @@ struct TableStatement {
   std::optional<NamePattern> target;
   std::vector<std::string> key_columns;
   std::string place;
-  bool truncates = true;
+  Switches switches;
   ErrorRules errors;
+  std::shared_ptr<const mapping::Clauses> clauses;  // null without any
+  std::shared_ptr<TableStatement> exceptions;       // maps the changes that fail
 
+  // Whether the target is to hold what the source's rows give as they now are. Only then can it be compared or
+  // reloaded.
+  bool mirrors() const;
+  bool reshapes() const { return clauses || switches.alter_changes(); }
   Error unknown_key_column(const std::string& column, const TableName& table) const;
 };
 
@@ -40,30 +52,43 @@ struct ReportInterval {
   bool with_rate = false;
 };
 
+struct DiscardFile {
+  Path path;  // by default, beside the report
+  bool appends = false;
+  std::uint64_t most_bytes = 50 << 20;
+};
+
 inline constexpr unsigned kMaxWorkers = 64;
 
 struct Parameters {
   GroupKind kind{};
   std::string group;
+  Path home;  // the deployment, as far as the file's path tells
   std::optional<Alias> login;
   std::string trail;
   std::vector<TableStatement> statements;
   TableSelection tables;
-  // For the MAP statements that follow.
-  bool truncates = true;
+  // For the statements that follow.
+  Switches switches;
   ErrorRules errors;
-  std::string idle_switch;  // a notice, for the last of those if no MAP follows it
+  std::string idle_switch;  // a notice, for the last of those if no statement follows it
 
   bool ddl = false;  // Extract captures schema changes
   std::optional<std::string> ddl_owner;
   Retention retention;
   unsigned workers = 4;
   unsigned batch_rows = 20'000;
+  std::optional<unsigned> split_rows;
+  bool uses_csn = false;  // in an expression
+  DiscardFile discard_file;
+  std::string load_replicat;  // of a load task
+  bool is_load_task = false;
   std::optional<ReportInterval> report_count;
   std::vector<std::pair<std::string, std::optional<std::string>>> environment;  // to set, or without a value to report
   std::string container;
   std::vector<std::string> notices;
 
+  void note(const Statement& statement, std::string_view text) { notices.emplace_back(statement.error(text).what()); }
   // The statements that apply to a table, in file order. Explicit names shut out wildcards,
   // and a table's own name shuts out those of the tables it is a partition of.
   std::vector<const TableStatement*> statements_for(const TableDef& table) const;
@@ -78,6 +103,8 @@ struct Parameter {
 };
 
 std::span<const Parameter> parameter_table();
+// What a clause has in place of a parser.
+void refuse_stray_clause(Statement& statement, Parameters& parameters);
 
 // "alias [DOMAIN domain]"
 Alias parse_alias(Statement& statement);

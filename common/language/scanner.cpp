@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\f\v";
 constexpr std::string_view kPunctuation = ",();";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // The size of the blank that `text` starts with. Text pasted from a web page has no-break spaces.
 std::size_t blank_size(std::string_view text) {
@@ -91,7 +90,8 @@ std::size_t Scanner::word_end(std::string_view line, std::size_t start) const {
   std::size_t at = start;
   for (; at < line.size() && blank_size(line.substr(at)) == 0 && !contains(kPunctuation, line[at]); ++at) {
     const char c = line[at];
-    if (c != '"' && (c != '\'' || line[start] != '\'')) continue;
+    // In a script it may be part of a password. In a parameter file it may follow an operator.
+    if (c != '"' && (c != '\'' || (line[start] != '\'' && macros_ == nullptr))) continue;
     at = line.find(c, at + 1);
     if (at == std::string_view::npos)
       throw error(line_, "a quote is not closed", fmt::format("Add the closing {}.", c));

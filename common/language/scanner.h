@@ -13,6 +13,7 @@
 namespace cairn {
 
 inline constexpr std::size_t kMaxScriptBytes = 16 << 20;
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 class Scanner {
  public:

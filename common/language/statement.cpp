@@ -102,6 +102,20 @@ std::int64_t Statement::number(std::string_view what, std::int64_t least, std::i
   return *value;
 }
 
+Statement Statement::bracketed(std::size_t (*first_piece_size)(std::string_view)) {
+  expect("(");
+  std::vector<Token> pieces{{",", tokens_[looked_at_].line}};  // so that even an empty one has a place
+  for (int depth = 1; next_ < tokens_.size();) {
+    const auto& [text, line] = tokens_[next_++];
+    depth += text == "(" ? 1 : text == ")" ? -1 : 0;
+    if (depth == 0) return {file_, std::move(pieces)};
+    for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(pieces.back().text.size())) {
+      pieces.push_back({std::string(rest.substr(0, first_piece_size(rest))), line});
+    }
+  }
+  throw error("this bracket is not closed", "Add \")\".");
+}
+
 std::string Statement::place() const {
   return file_.empty() ? "" : fmt::format("{}:{}", file_, tokens_[looked_at_].line);
 }
@@ -114,7 +128,7 @@ Error Statement::error(std::string_view message, std::string hint) const {
 std::string Statement::shown_next() const {
   const auto is_password = [](const Token& token) { return upper(token.text).ends_with("PASSWORD"); };
   const std::string& written = tokens_[next_].text;
-  if (std::ranges::any_of(std::span(tokens_).first(next_), is_password) || written.find('@') != std::string::npos) {
+  if (std::ranges::any_of(std::span(tokens_).first(next_), is_password) || written.find('@', 1) != std::string::npos) {
     return "a word that is not shown, as it may hold a password";
   }
   return fmt::format("\"{}\"", written.substr(0, kLongestShown));

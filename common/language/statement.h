@@ -29,6 +29,7 @@ class Statement {
   std::string_view choose(std::initializer_list<std::string_view> keywords);
   void expect(std::string_view keyword) { choose({keyword}); }
   void finish();
+  bool after_comma() { return !done() && next_ > 0 && tokens_[next_ - 1].text == ","; }
   void skip_rest() { next_ = tokens_.size(); }
   // Removes a final character, such as the "!" that may stand alone or touch the last word.
   bool drop_suffix(char suffix);
@@ -37,15 +38,23 @@ class Statement {
   std::string text(std::string_view what);  // without its quotes
   std::int64_t number(std::string_view what, std::int64_t least, std::int64_t most);
 
-  // Runs `parse` on the next word, and gives its errors this statement's place.
-  template <class Parse>
-  auto parsed(std::string_view what, Parse parse) {
-    const std::string written = word(what);
+  // Takes what stands between the next brackets, with each word cut into pieces.
+  Statement bracketed(std::size_t (*first_piece_size)(std::string_view));
+
+  // Gives the errors of `action` this statement's place.
+  template <class Action>
+  auto at_place(Action action) const {
     try {
-      return parse(written);
+      return action();
     } catch (const Error& problem) {
       throw error(problem.what(), problem.hint);
     }
+  }
+
+  template <class Parse>
+  auto parsed(std::string_view what, Parse parse) {
+    const std::string written = word(what);
+    return at_place([&] { return parse(written); });
   }
 
   // "file:line" of the word last looked at; empty for a command typed at the prompt.

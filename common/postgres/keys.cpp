@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "common/postgres/sql.h"
 #include "common/text.h"
 
@@ -13,9 +15,13 @@ constexpr TypeKind kComparable[] = {TypeKind::integer, TypeKind::uuid,      Type
                                     TypeKind::date,    TypeKind::timestamp, TypeKind::timestamp_tz};
 constexpr std::size_t kMostCompared = 8;
 
-void put_element(std::string& array, const Value& value) {
+}  // namespace
+
+void TextRows::add(std::size_t column, const Value& value) {
+  std::string& array = arrays_[column];
+  bytes_ += value.bytes.size() + 3;
   array += array.empty() ? '{' : ',';
-  if (value.null()) {
+  if (!value.present()) {
     array += "NULL";
     return;
   }
@@ -27,18 +33,26 @@ void put_element(std::string& array, const Value& value) {
   array += '"';
 }
 
-}  // namespace
+std::string TextRows::take_relation() {
+  std::vector<std::string> columns;
+  columns.reserve(arrays_.size());
+  for (std::string& array : arrays_)
+    columns.push_back(
+        fmt::format("unnest({}::text[]) as v{}", literal(std::exchange(array, {}) + '}'), columns.size()));
+  bytes_ = 0;
+  return fmt::format("(select {})", fmt::join(columns, ", "));
+}
 
 std::string has_key_among(std::span<const KeyColumn> columns, std::span<const Row> keys) {
   if (columns.empty()) return "true";
-  std::vector<std::string> arrays(columns.size());
+  TextRows rows(columns.size());
   std::vector<bool> has_null(columns.size());
   for (const Row key : keys) {
     ByteReader values(key);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const Value value = take_value(values);
       has_null[i] = has_null[i] || value.null();
-      put_element(arrays[i], value);
+      rows.add(i, value);
     }
   }
   std::vector<std::string> stored;
@@ -50,7 +64,6 @@ std::string has_key_among(std::span<const KeyColumn> columns, std::span<const Ro
     const TypeKind kind = columns[i].kind;
     stored.push_back("t." + identifier(columns[i].name));
     wanted.push_back(fmt::format("k.v{}::{}", i, columns[i].type));
-    arrays[i] = fmt::format("unnest({}::text[]) as v{}", literal(arrays[i] + '}'), i);
     const bool compared = !has_null[i] && contains(kComparable, kind) && left.size() < kMostCompared;
     equal_means_same &= compared && (kind == TypeKind::integer || kind == TypeKind::uuid);
     if (!compared) continue;
@@ -61,8 +74,8 @@ std::string has_key_among(std::span<const KeyColumn> columns, std::span<const Ro
     left.push_back(fmt::format("row({})::text collate \"C\"", fmt::join(stored, ", ")));
     right.push_back(fmt::format("row({})::text collate \"C\"", fmt::join(wanted, ", ")));
   }
-  return fmt::format("({}) in (select {} from (select {}) k)", fmt::join(left, ", "), fmt::join(right, ", "),
-                     fmt::join(arrays, ", "));
+  return fmt::format("({}) in (select {} from {} k)", fmt::join(left, ", "), fmt::join(right, ", "),
+                     rows.take_relation());
 }
 
 }  // namespace cairn::postgres

@@ -8,6 +8,21 @@
 
 namespace cairn::postgres {
 
+// Collects rows of text for a statement.
+class TextRows {
+ public:
+  explicit TextRows(std::size_t columns) : arrays_(columns) {}
+  // A value that is not present is NULL.
+  void add(std::size_t column, const Value& value);
+  std::size_t bytes() const { return bytes_; }
+  // A subquery with the columns v0, v1 and so on. It needs a row, and leaves none.
+  std::string take_relation();
+
+ private:
+  std::vector<std::string> arrays_;
+  std::size_t bytes_ = 0;
+};
+
 struct KeyColumn {
   std::string name;
   std::string type;  // as SQL names it

@@ -30,6 +30,7 @@ class Snapshot {
   // Without a name to import, it shows the present.
   explicit Snapshot(const Endpoint& endpoint, const std::string& imported = {});
 
+  const Endpoint& endpoint() const { return endpoint_; }
   // It sees the snapshot too, and is for the catalog.
   Connection& leader() { return leader_; }
   // Leaves out tables that do not exist.

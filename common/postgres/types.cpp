@@ -48,6 +48,11 @@ const BuiltinType* find_builtin(std::string_view name) {
   return found == std::end(kBuiltins) ? nullptr : found;
 }
 
+TypeKind kind_of(std::uint32_t oid) {
+  const auto* found = std::ranges::find(kBuiltins, oid, &BuiltinType::oid);
+  return found == std::end(kBuiltins) ? TypeKind::other : found->kind;
+}
+
 ColumnType column_type(std::string_view schema, std::string_view name, std::int32_t modifier, bool is_enum) {
   if (schema != "pg_catalog") {
     return {fmt::format("{}.{}", schema, name), modifier, is_enum ? TypeKind::enumeration : TypeKind::other};

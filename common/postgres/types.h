@@ -24,6 +24,8 @@ inline constexpr std::uint32_t kTextOid = 25;
 // The types whose binary form Cairn can turn into text; null for any other.
 const BuiltinType* find_builtin(std::string_view name);
 
+TypeKind kind_of(std::uint32_t oid);
+
 // A built-in type goes by its bare name, any other by "schema.name".
 ColumnType column_type(std::string_view schema, std::string_view name, std::int32_t modifier, bool is_enum);
 

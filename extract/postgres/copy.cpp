@@ -1,4 +1,5 @@
-// Reading rows under a snapshot, for loads.
+#include "extract/postgres/copy.h"
+
 #include <fmt/format.h>
 
 #include <map>
@@ -6,7 +7,7 @@
 #include "common/postgres/keys.h"
 #include "common/postgres/snapshot.h"
 #include "common/postgres/sql.h"
-
+#include "common/postgres/types.h"
 #include "extract/postgres/engine.h"
 #include "extract/postgres/pgoutput.h"
 
@@ -73,25 +74,11 @@ class PostgresSnapshot : public SourceSnapshot {
   void interrupt() override { snapshot_.interrupt(); }
 
  private:
-  // Always in COPY's binary format, which needs no unescaping. A type without a known binary form goes in it as text.
-  void copy(unsigned worker, const CopiedTable& table, std::string_view settings, const std::string& condition,
+  void copy(unsigned worker, const CopiedTable& table, const std::string& settings, const std::string& condition,
             const RowSink& sink) {
-    std::vector<std::string> values;
-    for (const Column& column : table.def.columns) {
-      const std::string name = "t." + postgres::identifier(column.name);
-      values.push_back(has_binary_form(column.type) ? name : postgres::output_text(name));
-    }
     snapshot_.read(worker, table.stored, [&](Connection& connection) {
-      connection.execute(fmt::format("{}copy (select {} from only {} t where {}) to stdout (format binary)", settings,
-                                     fmt::join(values, ", "), postgres::identifier(table.def.name), condition));
-      std::string row;
-      connection.read_binary_copy([&](ByteReader fields, int count) {
-        for (reuse_buffer(row, 0); count > 0; --count) {
-          const auto size = fields.fixed<std::int32_t>();
-          put_value(row, size < 0 ? Value{} : Value::of(fields.take(size)));
-        }
-        sink(row);
-      });
+      if (!settings.empty()) connection.execute(settings);
+      copy_rows(connection, table.def, condition, sink);
     });
   }
 
@@ -101,6 +88,28 @@ class PostgresSnapshot : public SourceSnapshot {
 };
 
 }  // namespace
+
+// Always in COPY's binary format, which needs no unescaping.
+void copy_rows(Connection& connection, const TableDef& table, const std::string& condition,
+               const SourceSnapshot::RowSink& sink) {
+  std::vector<std::string> values;
+  for (const Column& column : table.columns) {
+    const std::string name = "t." + postgres::identifier(column.name);
+    values.push_back(column.encoding == Encoding::postgres_binary || postgres::binary_is_text(column.type)
+                         ? name
+                         : postgres::output_text(name));
+  }
+  connection.execute(fmt::format("copy (select {} from only {} t where {}) to stdout (format binary)",
+                                 fmt::join(values, ", "), postgres::identifier(table.name), condition));
+  std::string row;
+  connection.read_binary_copy([&](ByteReader fields, int count) {
+    for (reuse_buffer(row, 0); count > 0; --count) {
+      const auto size = fields.fixed<std::int32_t>();
+      put_value(row, size < 0 ? Value{} : Value::of(fields.take(size)));
+    }
+    sink(row);
+  });
+}
 
 std::unique_ptr<SourceSnapshot> open_postgres_snapshot(const Endpoint& endpoint, std::chrono::milliseconds patience,
                                                        const std::stop_token& stop) {

@@ -118,6 +118,14 @@ class PostgresSetup : public SourceSetup {
     prepare_tables(connection_, read_tables(connection_, tables), all_columns ? Trandata::all_columns : Trandata::key);
   }
 
+  void log_whole_rows(const std::string& slot, std::span<const TableId> tables,
+                      const std::vector<NamePattern>& patterns) override {
+    keep_whole_rows(connection_, slot, patterns);
+    if (tables.empty()) return;
+    const IdentityLock lock(connection_);
+    prepare_tables(connection_, read_tables(connection_, tables), Trandata::for_mapping);
+  }
+
   void remove_trandata(std::span<const TableId> tables) override {
     const IdentityLock lock(connection_);
     withdraw_requests(connection_, tables);

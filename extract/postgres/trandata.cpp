@@ -31,16 +31,19 @@ std::string set_identity(const TableName& table, const std::string& clause) {
       identifier(table), clause);
 }
 
+bool logs_all(Trandata purpose) { return purpose == Trandata::for_mapping || purpose == Trandata::all_columns; }
+bool is_request(Trandata purpose) { return purpose >= Trandata::key; }
+
 // FULL is preferred to a unique index, which the application could drop.
 std::optional<std::string> choose_identity(const CatalogTable& table, Trandata purpose) {
-  if (purpose != Trandata::all_columns && table.has_primary_key) return "DEFAULT";
+  if (!logs_all(purpose) && table.has_primary_key) return "DEFAULT";
   if (!table.has_virtual_columns) return "FULL";
-  if (purpose != Trandata::all_columns && !table.unique_index.empty()) return identity_clause('i', table.unique_index);
+  if (!logs_all(purpose) && !table.unique_index.empty()) return identity_clause('i', table.unique_index);
   return std::nullopt;
 }
 
 bool needs_new_identity(const CatalogTable& table, Trandata purpose) {
-  return table.table.needs_preparing || (purpose == Trandata::all_columns && table.identity != 'f');
+  return table.table.needs_preparing || (logs_all(purpose) && table.identity != 'f');
 }
 
 // PostgreSQL refuses UPDATE and DELETE where a publication leaves out part of the identity.
@@ -130,12 +133,12 @@ std::vector<Error> preparation_obstacles(postgres::Connection& connection, std::
 }
 
 void prepare_tables(postgres::Connection& connection, std::span<const CatalogTable> tables, Trandata purpose) {
-  if (purpose == Trandata::all_columns) refuse_partly_published(connection, tables);
+  if (logs_all(purpose)) refuse_partly_published(connection, tables);
   if (const auto found = preparation_obstacles(connection, tables, purpose); !found.empty()) throw Error(found.front());
   std::vector<std::pair<const CatalogTable*, std::string>> planned;
   for (const CatalogTable& table : tables) {
     const bool changes = needs_new_identity(table, purpose);
-    if (changes || purpose != Trandata::for_slot) {
+    if (changes || is_request(purpose)) {
       planned.emplace_back(&table, changes ? *choose_identity(table, purpose) : "");
     }
   }
@@ -150,8 +153,7 @@ void prepare_tables(postgres::Connection& connection, std::span<const CatalogTab
     const std::string remember = fmt::format(
         "insert into cairn.trandata as t (relation, requested, original_identity, original_index)"
         " values ({}, {}, '{}', {}) on conflict (relation) do update set requested = t.requested or excluded.requested",
-        static_cast<std::uint64_t>(def.id), purpose != Trandata::for_slot, table->identity,
-        literal(table->identity_index));
+        static_cast<std::uint64_t>(def.id), is_request(purpose), table->identity, literal(table->identity_index));
     run_politely(connection, (clause.empty() ? "" : set_identity(def.name, clause)) + remember,
                  "set the replica identity of " + def.name.text());
   }

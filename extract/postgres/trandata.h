@@ -9,8 +9,9 @@
 namespace cairn::extract {
 
 enum class Trandata {
-  for_slot,  // only where needed, and undone when no publication has the table any more
-  key,       // the last two are the user's own request, and stay until they are deleted
+  for_slot,     // only where needed, and undone when no publication has the table any more
+  for_mapping,  // all columns, for as long
+  key,          // the last two are the user's own request, and stay until they are deleted
   all_columns,
 };
 

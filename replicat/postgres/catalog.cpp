@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "common/postgres/sql.h"
 #include "common/postgres/types.h"
 #include "common/text.h"
 
@@ -127,6 +128,13 @@ PostgresCatalog::PostgresCatalog(postgres::Connection& connection) : connection_
   connection_.prepare("sequence", std::string(kSequence));
   connection_.prepare("runs_code", std::string(kRunsCode));
   connection_.prepare("counters", std::string(kCounters));
+}
+
+bool PostgresCatalog::has_rows(const TargetTable& table) {
+  const bool whole = static_cast<const PostgresTable&>(table).partitioned;
+  return !connection_
+              .execute(fmt::format("select from {}{} limit 1", whole ? "" : "only ", postgres::identifier(table.name)))
+              .empty();
 }
 
 std::string PostgresCatalog::declaration(const ColumnType& type) {

@@ -33,6 +33,7 @@ class PostgresCatalog : public TargetCatalog {
   std::shared_ptr<const TargetTable> describe(const TableName& name) override;
   std::shared_ptr<const TargetSequence> describe_sequence(const TableName& name) override;
   void check_route(const Route& route) override;
+  bool has_rows(const TargetTable& table) override;
   std::string declaration(const ColumnType& type) override;
 
  private:

@@ -39,6 +39,7 @@ void create_checkpoint_table(postgres::Connection& connection, const TableName& 
       owner bigint not null default 0,
       trail_incarnation bigint not null,
       transaction bigint not null default 0,
+      split bigint not null default 0,
       csn bigint not null default 0,
       commit_time timestamptz not null default 'epoch',
       applied_at timestamptz)");
@@ -128,17 +129,18 @@ ClaimedCheckpoint claim_checkpoint(postgres::Connection& connection, const Claim
 }
 
 Checkpoint read_checkpoint(postgres::Connection& connection, const ClaimedCheckpoint& claimed) {
-  const auto found = connection.execute(
-      fmt::format("select epoch, trail_incarnation, transaction, csn, (extract(epoch from commit_time) * 1e6)::int8"
-                  " from {} where replicat_id = {}",
-                  identifier(claimed.key.table), claimed.key.id));
+  const auto found = connection.execute(fmt::format(
+      "select epoch, trail_incarnation, transaction, csn, (extract(epoch from commit_time) * 1e6)::int8, split"
+      " from {} where replicat_id = {}",
+      identifier(claimed.key.table), claimed.key.id));
   if (found.empty()) throw checkpoint_lost(claimed.key);
   const auto row = found.front();
   if (row.number(0) > claimed.epoch) throw fenced(claimed.key);
   if (row.number(0) < claimed.epoch) throw Error(kCheckpointMoved, "the checkpoint has been set back");
   return {static_cast<std::uint64_t>(row.number(1)),
           {static_cast<std::uint64_t>(row.number(2)), static_cast<Csn>(row.number(3)), Timestamp{row.number(4)}},
-          claimed.epoch};
+          claimed.epoch,
+          static_cast<std::uint64_t>(row.number(5))};
 }
 
 ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedCheckpoint& claimed, unsigned lane,
@@ -166,9 +168,9 @@ std::uint64_t visible_transaction(postgres::Connection& connection, const Checkp
 
 std::string move_checkpoint_sql(const ClaimedCheckpoint& claimed) {
   return fmt::format(
-      "update {} set transaction = $2::int8, csn = $3::int8, applied_at = clock_timestamp(),"
+      "update {} set transaction = $2::int8, split = $6::int8, csn = $3::int8, applied_at = clock_timestamp(),"
       " commit_time = timestamptz 'epoch' + $4::int8 * interval '1 microsecond'"
-      " where replicat_id = {} and epoch = {} and transaction = $1::int8",
+      " where replicat_id = {} and epoch = {} and transaction = $1::int8 and split = $5::int8",
       identifier(claimed.key.table), claimed.key.id, claimed.epoch);
 }
 

@@ -27,7 +27,8 @@ ClaimedCheckpoint claim_lane(postgres::Connection& connection, const ClaimedChec
 void erase_lanes(postgres::Connection& connection, const CheckpointKey& key);
 // The last trail transaction that this connection's snapshot shows.
 std::uint64_t visible_transaction(postgres::Connection& connection, const CheckpointKey& key);
-// Takes four int8s: the transaction expected, then the new transaction, CSN and commit time. It must affect one row.
+// Takes six int8s: the transaction expected, the new transaction, CSN and commit time, and a Split. It must affect one
+// row.
 std::string move_checkpoint_sql(const ClaimedCheckpoint& claimed);
 
 }  // namespace cairn::replicat

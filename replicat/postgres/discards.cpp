@@ -67,14 +67,10 @@ std::string discard_sql(const TableName& checkpoint_table, std::uint64_t replica
 
 std::vector<std::string> discard_values(const RoutedChange& change, std::string_view state, std::string_view message) {
   const TableDef& source = *change.route->source;
-  return {std::to_string(change.transaction),
-          source.name.text(),
-          change.route->target->name.text(),
-          std::string(operation_name(change.operation)),
-          std::string(state),
-          std::string(message),
-          image(source, change.before),
-          image(source, change.after)};
+  return {std::to_string(change.transaction), source.name.text(),
+          change.route->target->name.text(),  std::string(operation_name(change.operation)),
+          std::string(error_number(state)),   std::string(message),
+          image(source, change.before),       image(source, change.after)};
 }
 
 std::uint64_t count_discards(postgres::Connection& connection, const CheckpointKey& key) {
@@ -83,15 +79,16 @@ std::uint64_t count_discards(postgres::Connection& connection, const CheckpointK
 }
 
 // In one snapshot, or a later number could be seen without an earlier.
-void read_discards(postgres::Connection& connection, const CheckpointKey& key,
+void read_discards(postgres::Connection& connection, const CheckpointKey& key, std::int64_t after,
                    const std::function<void(const Discard&)>& take) {
   if (!may_have_discards(connection, key)) return;
   postgres::Transaction transaction(connection);
   connection.execute(fmt::format(
       "declare discards no scroll cursor for select format_version, number, (extract(epoch from discarded_at) * "
       "1e6)::int8,"
-      " transaction, source_table, target_table, operation, sqlstate, message, before, after from {} order by number",
-      own_rows(key)));
+      " transaction, source_table, target_table, operation, sqlstate, message, before, after from {} and number > {} "
+      "order by number",
+      own_rows(key), after));
   while (true) {
     const auto rows = connection.execute(fmt::format("fetch {} from discards", kReadAtOnce));
     if (rows.empty()) return;

@@ -12,7 +12,7 @@ std::string discard_sql(const TableName& checkpoint_table, std::uint64_t replica
 std::vector<std::string> discard_values(const RoutedChange& change, std::string_view state, std::string_view message);
 
 std::uint64_t count_discards(postgres::Connection& connection, const CheckpointKey& key);
-void read_discards(postgres::Connection& connection, const CheckpointKey& key,
+void read_discards(postgres::Connection& connection, const CheckpointKey& key, std::int64_t after,
                    const std::function<void(const Discard&)>& take);
 void forget_discards(postgres::Connection& connection, const CheckpointKey& key, std::int64_t through);
 // The table goes with the last.

@@ -14,6 +14,7 @@
 #include "replicat/postgres/discards.h"
 #include "replicat/postgres/owner.h"
 #include "replicat/postgres/pipeline.h"
+#include "replicat/postgres/queries.h"
 #include "replicat/postgres/statements.h"
 
 namespace cairn::replicat {
@@ -83,7 +84,7 @@ class PostgresSession : public TargetSession {
       if (change->operation == Operation::update) {
         update_one(route, row, change);
       } else {
-        run_one({&route, change->operation == Operation::insert ? Verb::insert : Verb::remove}, row,
+        run_one(change->operation == Operation::insert ? insert_shape(route, row) : Shape{&route, Verb::remove}, row,
                 {&route, change, 1});
       }
     }
@@ -91,8 +92,14 @@ class PostgresSession : public TargetSession {
 
   void truncate(std::span<const Route* const> routes) override {
     std::vector<TableName> names;
-    for (const Route* route : routes) names.push_back(route->target->name);
-    run_direct(*routes.front(), postgres::emptying_sql(direct(), names));
+    for (const Route* route : routes) {
+      if (route->share.empty()) {
+        names.push_back(route->target->name);
+      } else {
+        remove_matching(*route, std::array{NetChange{route->share}});
+      }
+    }
+    if (!names.empty()) run_direct(*routes.front(), postgres::emptying_sql(direct(), names));
   }
 
   void remove_matching(const Route& route, std::span<const NetChange> rows) override {
@@ -129,6 +136,27 @@ class PostgresSession : public TargetSession {
     std::vector<std::string> found(rows.size());
     for (const auto row : result) found.at(row.number(0) - 1) = row.text(1);
     return found;
+  }
+
+  // Users write their queries for the usual search path.
+  mapping::QueryRow run_query(const Route& route, const mapping::Query& query,
+                              std::span<const mapping::Datum> parameters) override {
+    pipeline_.run(usual_path_);
+    postgres::Connection& connection = direct();
+    try {
+      std::string& sql = queries_[&query];
+      if (sql.empty()) sql = query_sql(connection, query);
+      mapping::QueryRow row = first_row(connection, sql, parameters);
+      pipeline_.run(own_path_);
+      return row;
+    } catch (const postgres::ServerError& error) {
+      if (error.code == kUnreachable) throw;
+      const Error failure(
+          error.transient() ? error.code : kMappingFailed,
+          fmt::format("SQLEXEC {} failed for {}: {}", query.id, route.source->name.text(), error.what()), error.detail,
+          "Mend the query or what it uses, then start Replicat again.");
+      throw Rejection(failure, {&route}, error.sqlstate);
+    }
   }
 
   void save() override {
@@ -170,11 +198,12 @@ class PostgresSession : public TargetSession {
   void flush() override { pipeline_.flush(); }
 
   // The counts are read before COMMIT is sent. The ticket is given up right behind it, without another round trip.
-  void commit(std::uint64_t from, const Commit& to, bool durable) override {
+  void commit(std::uint64_t from, const Commit& to, bool durable, Split split) override {
     if (durable) pipeline_.run(await_flush_);
     pipeline_.run(move_checkpoint_,
                   encoder_.bind_integers({static_cast<std::int64_t>(from), static_cast<std::int64_t>(to.transaction),
-                                          static_cast<std::int64_t>(to.csn), static_cast<std::int64_t>(to.time)}),
+                                          static_cast<std::int64_t>(to.csn), static_cast<std::int64_t>(to.time),
+                                          static_cast<std::int64_t>(split.from), static_cast<std::int64_t>(split.to)}),
                   {.rows = 1});
     pipeline_.flush();
     pipeline_.run(commit_);
@@ -199,6 +228,7 @@ class PostgresSession : public TargetSession {
     forget(advances_);
     statements_.clear();
     advances_.clear();
+    queries_.clear();
     if (!sql.empty()) direct().execute(sql);
   }
 
@@ -249,7 +279,7 @@ class PostgresSession : public TargetSession {
   // Without a unique index, only a count for each row proves that each key found exactly one.
   void run_set(Shape shape, std::span<const NetChange> rows) {
     const Route& route = *shape.route;
-    shape.many = rows.size() > 1 && (route.key_is_unique || (shape.verb == Verb::insert && has_values(route)));
+    shape.many = rows.size() > 1 && (shape.verb == Verb::insert ? has_values(shape) : route.key_is_unique);
     if (shape.many) {
       Statement& found = statement(shape);
       pipeline_.run(found, encoder_.bind_arrays(route, found.slots, rows), {&route, nullptr, rows.size()});
@@ -258,14 +288,11 @@ class PostgresSession : public TargetSession {
     for (const NetChange& row : rows) run_one(shape, row, {&route, nullptr, 1});
   }
 
-  static bool has_values(const Route& route) {
-    return std::ranges::any_of(route.columns,
-                               [&](std::size_t place) { return !route.target->columns[place].generated; });
-  }
+  static bool has_values(const Shape& shape) { return !written_columns(shape).empty(); }
 
   void remove(const Route& route, std::span<const NetChange> rows) {
     if (!route.key.empty() || rows.size() < kScanFromRows || postgres_table(route).has_selective_index ||
-        !has_values(route)) {
+        !has_values({&route})) {
       return run_set({&route, Verb::remove}, rows);
     }
     const Statement& scan = statement({&route, Verb::remove, true});
@@ -306,10 +333,31 @@ class PostgresSession : public TargetSession {
     run_one(shape, row, {&route, change, 1});
   }
 
+  static Shape insert_shape(const Route& route, const NetChange& row) {
+    Shape shape{&route, Verb::insert};
+    if (route.omits_values) find_assigned(route, row, true, shape.assigned);
+    return shape;
+  }
+
   void insert(const Route& route, std::span<const NetChange> rows) {
-    if (rows.size() < kCopyFromRows || !has_values(route) || !postgres_table(route).run_as.empty())
-      return run_set({&route, Verb::insert}, rows);
-    const Statement& copy = statement({&route, Verb::copy, true});
+    if (!route.omits_values) return insert_set({&route, Verb::insert}, rows);
+    std::map<Shape, std::vector<NetChange>> sets;
+    const auto insert_sets = [&] {
+      for (const auto& [shape, set] : std::exchange(sets, {})) insert_set(shape, set);
+    };
+    for (const NetChange& row : rows) {
+      const Shape shape = insert_shape(route, row);
+      if (route.is_history && !sets.contains(shape)) insert_sets();
+      sets[shape].push_back(row);
+    }
+    insert_sets();
+  }
+
+  void insert_set(const Shape& shape, std::span<const NetChange> rows) {
+    const Route& route = *shape.route;
+    if (rows.size() < kCopyFromRows || !has_values(shape) || !postgres_table(route).run_as.empty())
+      return run_set(shape, rows);
+    const Statement& copy = statement({&route, Verb::copy, true, shape.assigned});
     const bool binary = RowEncoder::can_copy_binary(route, copy.slots);
     auto row = rows.begin();
     pipeline_.copy(copy.sql, {&route, nullptr, rows.size()}, [&](std::string& piece) {
@@ -326,6 +374,7 @@ class PostgresSession : public TargetSession {
   Pipeline pipeline_{connection_};
   RowEncoder encoder_;
   std::map<Shape, Statement> statements_;
+  std::map<const mapping::Query*, std::string> queries_;
   std::set<std::string> runners_;
   std::map<const TargetSequence*, Prepared> advances_;
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());
@@ -337,6 +386,8 @@ class PostgresSession : public TargetSession {
   Prepared renew_{kRenewTicket};
   Prepared move_checkpoint_;
   Prepared discard_;
+  Prepared usual_path_{"set local search_path to default"};
+  Prepared own_path_{"set local search_path = pg_catalog, pg_temp"};
   Prepared save_{"savepoint attempt"};
   Prepared release_{"release attempt"};
 

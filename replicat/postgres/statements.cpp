@@ -23,10 +23,14 @@ std::string joined(const Parts& parts, std::string_view separator = ", ") {
 class Builder {
  public:
   explicit Builder(const Shape& shape)
-      : shape_(shape), route_(*shape.route), table_(postgres_table(route_)), reference_(table_reference(route_)) {
-    for (std::size_t column = 0; column < route_.columns.size(); ++column) {
-      if (!route_.target_column(column).generated) written_.push_back(column);
-    }
+      : shape_(shape),
+        route_(*shape.route),
+        table_(postgres_table(route_)),
+        reference_(table_reference(route_)),
+        written_(written_columns(shape)),
+        matched_(written_) {
+    if (route_.source->full_images)
+      std::erase_if(matched_, [&](std::size_t column) { return !route_.source->columns[column].logged; });
   }
 
   RowStatement build() {
@@ -186,7 +190,7 @@ class Builder {
   // Some types have no equality, and for others it is looser than sameness. Their text is exact.
   std::string stored_image() const {
     Parts values;
-    for (const std::size_t column : written_) values.push_back("t." + name(column));
+    for (const std::size_t column : matched_) values.push_back("t." + name(column));
     return fmt::format("row({})::text collate \"C\"", joined(values));
   }
 
@@ -194,7 +198,7 @@ class Builder {
 
   std::string wanted_image() {
     Parts values;
-    for (const std::size_t column : written_) values.push_back(declared_value(column));
+    for (const std::size_t column : matched_) values.push_back(declared_value(column));
     return fmt::format("row({})::text collate \"C\"", joined(values));
   }
 
@@ -204,7 +208,7 @@ class Builder {
                                    TypeKind::text,    TypeKind::date, TypeKind::decimal};
     std::string terms;
     std::size_t nullable_used = 0;
-    for (const std::size_t column : written_) {
+    for (const std::size_t column : matched_) {
       const TargetColumn& target = route_.target_column(column);
       if (!contains(kPlain, target.type.kind)) continue;
       if ((target.nullable || shape_.many) && ++nullable_used > kPrefilterColumns) continue;
@@ -242,10 +246,21 @@ class Builder {
   const PostgresTable& table_;
   std::string reference_;
   std::vector<std::size_t> written_;
+  std::vector<std::size_t> matched_;  // those that find a keyless row
   std::vector<Slot> slots_;
 };
 
 }  // namespace
+
+std::vector<std::size_t> written_columns(const Shape& shape) {
+  const bool omits = (shape.verb == Verb::insert || shape.verb == Verb::copy) && !shape.assigned.empty();
+  std::vector<std::size_t> written;
+  for (std::size_t column = 0; column < shape.route->columns.size(); ++column) {
+    if (!shape.route->target_column(column).generated && (!omits || shape.assigned[column] == '1'))
+      written.push_back(column);
+  }
+  return written;
+}
 
 RowStatement build_statement(const Shape& shape) { return Builder(shape).build(); }
 

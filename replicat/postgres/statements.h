@@ -22,7 +22,7 @@ struct Shape {
   const Route* route = nullptr;
   Verb verb{};
   bool many = false;
-  std::string assigned;  // for an update: per source column, '1' if it gets a value
+  std::string assigned;  // for an update, or an insert that omits some: per source column, '1' if it gets a value
 
   auto operator<=>(const Shape&) const = default;
 };
@@ -32,6 +32,7 @@ struct RowStatement {
   std::vector<Slot> slots;
 };
 
+std::vector<std::size_t> written_columns(const Shape& shape);
 RowStatement build_statement(const Shape& shape);
 
 // The table as DML names it, without the tables that inherit from it.

@@ -46,8 +46,9 @@ class PostgresTarget : public Target {
 
   void create_discard_table(const CheckpointKey& key) override { replicat::create_discard_table(connection_, key); }
   std::uint64_t count_discards(const CheckpointKey& key) override { return replicat::count_discards(connection_, key); }
-  void read_discards(const CheckpointKey& key, const std::function<void(const Discard&)>& take) override {
-    replicat::read_discards(connection_, key, take);
+  void read_discards(const CheckpointKey& key, std::int64_t after,
+                     const std::function<void(const Discard&)>& take) override {
+    replicat::read_discards(connection_, key, after, take);
   }
   void forget_discards(const CheckpointKey& key, std::int64_t through) override {
     replicat::forget_discards(connection_, key, through);

@@ -103,8 +103,9 @@ TEST_CASE("rules for errors govern the MAP statements that follow, whose clauses
   CHECK(parameters.statements[2].errors.handles_collisions);
   CHECK(parameters.statements[2].errors.action_for(kRowIsMissing) == abend);
   CHECK_THAT(parameters.notices.at(0), Contains("rp.prm:10") && Contains("no MAP follows"));
-  CHECK_THAT(problem_in(kHead + "REPERROR (53100, IGNORE)"), Contains("no error of a single row"));
-  CHECK_THAT(problem_in(kHead + "REPERROR (DEFAULT, EXCEPTION)"), Contains("EXCEPTION is refused"));
+  CHECK_THAT(problem_in(kHead + "REPERROR (53100, IGNORE)\nMAP a.b, TARGET a.b;"),
+             Contains("no error of a single row"));
+  CHECK_THAT(problem_in(kHead + "REPERROR (DEFAULT2, EXCEPTION)"), Contains("DEFAULT2 cannot"));
 }
 
 TEST_CASE("one container is passed over, and a second refused") {

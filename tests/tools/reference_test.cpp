@@ -3,6 +3,8 @@
 #include "common/error_catalogue.h"
 #include "common/language/foreign.h"
 #include "common/language/parameters.h"
+#include "common/mapping/environment.h"
+#include "common/mapping/functions.h"
 #include "common/text.h"
 #include "support.h"
 #include "tools/logdump/session.h"
@@ -26,9 +28,11 @@ std::string missing_rows(const std::string& name, const auto& table) {
 
 }  // namespace
 
-TEST_CASE("the reference pages have a row for every command and parameter, as HELP describes it") {
+TEST_CASE("the reference pages have a row for every command, parameter and function, as HELP describes it") {
   CHECK(missing_rows("shell.md", shell::command_table()).empty());
   CHECK(missing_rows("shell.md", parameter_table()).empty());
+  CHECK(missing_rows("mapping.md", mapping::function_table()).empty());
+  CHECK(missing_rows("mapping.md", mapping::environment_table()).empty());
   CHECK(missing_rows("logdump.md", logdump::session_commands()).empty());
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "replicat/mapping.h"
+#include "tools/admin/feed.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/postgres/checks.h"
 #include "tools/admin/postgres/notices.h"
@@ -17,6 +18,12 @@ namespace {
 using extract::SourceTable;
 
 constexpr std::size_t kMismatchesListed = 20;
+
+bool keeps_shape(const TableStatement& statement) {
+  const auto& clauses = statement.clauses;
+  return !statement.switches.inserts_changes() &&
+         (!clauses || (clauses->kept.empty() && clauses->dropped.empty() && !clauses->has_colmap));
+}
 
 class Surveyor {
  public:
@@ -119,7 +126,12 @@ class Surveyor {
   // A partition is created too if the target has its parent, but is laid out like the source.
   bool can_be_created(const TableDef& table) {
     if (replicat::mapped_name(ends_.apply, table.name).value_or(table.name) != table.name) return false;
-    if (ends_.apply.statements_for(table).empty() || target_->catalog().describe(table.name)) return false;
+    const auto maps = ends_.apply.statements_for(table);
+    if (replicat::destinations(ends_.apply, table).size() != 1 || target_->catalog().describe(table.name)) return false;
+    if (!keeps_shape(*maps.front()) ||
+        !std::ranges::all_of(ends_.capture.statements_for(table),
+                             [](const auto* statement) { return keeps_shape(*statement); }))
+      return false;
     const auto exists = [&](const TableName& name) { return target_->catalog().describe(name) != nullptr; };
     if (std::ranges::none_of(table.parents, exists)) return true;
     const auto [known, added] = same_layout_.try_emplace(table.parents.back());
@@ -139,9 +151,14 @@ class Surveyor {
         load.targets = {table.def.name};
       } else if (table.in_log || request_.load) {
         try {
-          for (const replicat::Route& route : mapping().routes(table.def)) {
-            load.targets.push_back(route.target->name);
-            if (!route.key_is_unique && !table.def.full_images) without_key_.push_back(route.target->name.text());
+          const mapping::CapturedForm& form = forms_.emplace_back(ends_.capture, table.def);
+          const auto routes = mapping().routes(form.def);
+          load = load_table(table, form, routes, [&](const Feed& feed) { return is_spared(feed); });
+          if (load.targets.empty() && !load.spared.empty()) ++survey_.spared_tables;
+          for (const replicat::Route& route : routes) {
+            all_bare_ &= !form.reshape && !route.reshape;
+            if (!route.key_is_unique && !table.def.full_images && !route.is_history)
+              without_key_.push_back(route.target->name.text());
             all_bare_ &= route.target->unique_constraints == 0 && route.target->name == table.def.name &&
                          (is_new_flow() || !contains(request_.captured, table.def.id));
             if (route.shares_target) shared_.insert(route.target->name);
@@ -158,12 +175,25 @@ class Surveyor {
     if (!is_new_flow() && !shared_.empty()) require_whole_groups();
   }
 
+  // A load would take away the rows that only the target still has, or those of other ranges.
+  bool is_spared(const Feed& feed) {
+    if (!request_.load || feed.mirrors()) return false;
+    const bool is_range = feed.route->source->is_range;
+    if (!is_range && !target_->catalog().has_rows(*feed.route->target)) return false;
+    findings_.notice(fmt::format("{} is not loaded", feed.route->target->name.text()),
+                     is_range ? "It may hold other ranges' rows."
+                              : "It is no copy of the source's rows, so a load could not bring back those that it has.",
+                     is_range ? "Load it without @RANGE, or with a load task." : "To have it loaded, empty it first.");
+    return true;
+  }
+
   void report(std::vector<Error> mismatches) {
     for (std::size_t i = 0; i < std::min(mismatches.size(), kMismatchesListed); ++i) {
       if (mismatches[i].code == kTableMismatch && !mismatches[i].hint.ends_with(';')) {
         mismatches[i].hint = request_.load
-                                 ? "Make the target's table like the source's, drop it so that Cairn creates it, or "
-                                   "leave it out with --exclude."
+                                 ? "Make the target's table like the source's, or leave it out with --exclude. Cairn "
+                                   "creates a missing one "
+                                   "only if it keeps its name and columns, and is the only target."
                                  : "With --no-load the target must equal the source already. Leave that option out, "
                                    "or the table with --exclude.";
       }
@@ -184,7 +214,7 @@ class Surveyor {
         continue;
       }
       try {
-        for (const replicat::Route& route : mapping().routes(table.def)) {
+        for (const replicat::Route& route : mapping().routes(forms_.emplace_back(ends_.capture, table.def).def)) {
           if (shared_.erase(route.target->name) == 0) continue;
           findings_.obstacles.emplace_back(
               kTableMismatch,
@@ -254,6 +284,7 @@ class Surveyor {
   std::unique_ptr<extract::SourceSetup> source_;
   std::unique_ptr<replicat::Target> target_;
   Monitor unused_;
+  std::deque<mapping::CapturedForm> forms_;
   std::optional<replicat::Mapping> mapping_;
   std::vector<SourceTable> all_;
   std::vector<TableId> missing_;

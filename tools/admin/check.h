@@ -40,6 +40,7 @@ struct Survey {
   Findings findings;
   std::vector<extract::SourceTable> tables;
   std::vector<trail::LoadTable> load;
+  std::size_t spared_tables = 0;  // that are mapped, but not to be loaded
   std::optional<std::string>
       described;                     // the source's schema before all else was examined, if its changes are to follow
   std::optional<SchemaPlan> schema;  // if the target lacks tables

@@ -34,7 +34,7 @@ Error cannot_single_out(const Flow& flow, const std::string& table) {
 
 // Only what was discarded is mended: the target may differ elsewhere on purpose.
 std::vector<trail::LoadTable> repairs_among(const Deployment& deployment, const Flow& flow, Verification found,
-                                            std::int64_t through) {
+                                            std::int64_t through, bool trusts_comparison) {
   std::map<std::string, const TableReport*> reports;
   for (const TableReport& report : found.tables) reports[report.name.text()] = &report;
 
@@ -42,7 +42,7 @@ std::vector<trail::LoadTable> repairs_among(const Deployment& deployment, const 
   read_discards(deployment, flow.replicat, [&](const Discard& discard) {
     if (discard.number > through) return;
     const TableReport* report = reports[discard.target];
-    if (report != nullptr && report->equal) return;
+    if (report != nullptr && report->equal && (trusts_comparison || report->uncompared.empty())) return;
     if (report == nullptr || !report->all_named) throw cannot_single_out(flow, discard.target);
     const auto before = key_in(discard.before, report->key);
     const auto after = key_in(discard.after, report->key);
@@ -52,6 +52,11 @@ std::vector<trail::LoadTable> repairs_among(const Deployment& deployment, const 
   });
   for (TableReport& report : found.tables) {
     std::erase_if(report.rows, [&](const RowDifference& row) { return !discarded[&report].contains(row.key); });
+    // They may differ in just those columns.
+    for (const trail::Key& key : discarded[&report]) {
+      if (!trusts_comparison && !report.uncompared.empty())
+        report.rows.push_back({RowDifference::Kind::different, key});
+    }
     report.equal = report.rows.empty();
   }
   auto repairs = repairs_for(found);
@@ -67,7 +72,7 @@ std::vector<TableName> copy_discarded_rows(const Deployment& deployment, const F
   require_live(flow);
   const auto chosen = [&](const extract::SourceTable& table) { return sources.contains(table.def.name.text()); };
   Verification found = verify_flow(deployment, flow, chosen, {});
-  if (auto repairs = repairs_among(deployment, flow, found, through); !repairs.empty()) {
+  if (auto repairs = repairs_among(deployment, flow, found, through, false); !repairs.empty()) {
     {
       const File lock = deployment.lock();
       request_repair(deployment, flow, std::move(repairs), {});
@@ -76,7 +81,7 @@ std::vector<TableName> copy_discarded_rows(const Deployment& deployment, const F
     bool discarded_anew = false;
     read_discards(deployment, flow.replicat,
                   [&](const Discard& discard) { discarded_anew |= discard.number > through; });
-    if (!discarded_anew && !repairs_among(deployment, flow, found, through).empty()) {
+    if (!discarded_anew && !repairs_among(deployment, flow, found, through, true).empty()) {
       throw Error(kDiscardsLeft, "some rows still differ, so the discards are kept",
                   "REPERROR may have ignored them this time.",
                   fmt::format("\"cairn verify {}\" names them. Mend the cause, and try again.", flow.name));
@@ -93,7 +98,7 @@ std::vector<TableName> copy_discarded_rows(const Deployment& deployment, const F
 
 void read_discards(const Deployment& deployment, const Group& replicat,
                    const std::function<void(const Discard&)>& take) {
-  open_target(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), take);
+  open_target(deployment, replicat)->read_discards(replicat::checkpoint_key(replicat), 0, take);
 }
 
 void require_no_discards(const Deployment& deployment, const Group& replicat, std::string_view action) {

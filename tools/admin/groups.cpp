@@ -5,20 +5,13 @@
 #include "common/random.h"
 #include "replicat/applier.h"
 #include "tools/admin/discards.h"
+#include "tools/admin/mappings.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "trail/retention.h"
 
 namespace cairn::admin {
 namespace {
-
-Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind) {
-  if (const auto existing = find_group(deployment, name)) {
-    throw Error(kAlreadyExists, fmt::format("{} exists already", existing->title()), "",
-                fmt::format("Choose another name, or run: DELETE {} {}", kind_keyword(existing->kind), name));
-  }
-  return {name, kind, random_id()};
-}
 
 void erase_checkpoint(const Deployment& deployment, const Group& group, bool force) {
   const auto reader = trail::find_reader(trail_named(deployment, group.trail), group.name);
@@ -36,6 +29,14 @@ void erase_checkpoint(const Deployment& deployment, const Group& group, bool for
 }
 
 }  // namespace
+
+Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind) {
+  if (const auto existing = find_group(deployment, name)) {
+    throw Error(kAlreadyExists, fmt::format("{} exists already", existing->title()), "",
+                fmt::format("Choose another name, or run: DELETE {} {}", kind_keyword(existing->kind), name));
+  }
+  return {name, kind, random_id()};
+}
 
 trail::Trail trail_named(const Deployment& deployment, const std::string& name) {
   return {deployment.trail_folder(), name};
@@ -89,6 +90,7 @@ void add_replicat(const Deployment& deployment, const std::string& name, const s
   group.checkpoint_table = checkpoint_table.value_or(group.checkpoint_table);
   trail::save_reader(trail, name, {});
   save_group(deployment, group);
+  prepare_mappings(deployment, group);
 }
 
 void set_after_csn(const Deployment& deployment, Group replicat, Csn csn) {
@@ -107,7 +109,7 @@ void delete_group(const Deployment& deployment, const Group& group, bool force) 
   require_stopped(deployment, group);
   if (group.kind == GroupKind::extract) {
     unregister_extract(deployment, group.name, force);
-  } else {
+  } else if (!group.is_load_task) {
     erase_checkpoint(deployment, group, force);
     trail::erase_reader(trail_named(deployment, group.trail), group.name);
   }

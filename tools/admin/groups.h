@@ -16,6 +16,8 @@ std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint);
 std::unique_ptr<replicat::Target> open_target(const Deployment& deployment, const Group& replicat);
 
 // With `begin_now`, a registered Extract leaves out what was committed before this call.
+// It is not saved yet. Throws if the name is taken.
+Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind);
 void add_extract(const Deployment& deployment, const std::string& name, bool begin_now);
 void add_trail(const Deployment& deployment, const std::string& trail, const std::string& extract,
                std::optional<std::uint32_t> megabytes);

@@ -6,6 +6,7 @@
 #include "common/process/control.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
+#include "tools/admin/mappings.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 
@@ -87,19 +88,19 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   request.captured = own_tables(deployment, flow.extract.name, *source);
   Survey found = survey(request);
   found.findings.throw_obstacles("the reload");
-  if (found.load.size() < found.tables.size()) {
+  if (found.load.empty() && found.spared_tables > 0) throw Error(found.findings.notices.front());
+  if (found.load.size() + found.spared_tables < found.tables.size()) {
     throw Error(kWrongState, fmt::format("{} does not map all these tables", flow.replicat.title()), "",
                 fmt::format("Add MAP statements to {}, stop the flow, and try again.",
                             deployment.parameter_file(flow.replicat.name).string()));
   }
 
   // A process reads its file when it starts, and the user may have edited it since.
-  const auto is_new = [&](const trail::LoadTable& table) { return !contains(request.captured, table.id); };
-  if (parameters != read_file(file) ||
-      (std::ranges::any_of(found.load, is_new) && edited_since_start(deployment, flow))) {
+  if (parameters != read_file(file) || edited_since_start(deployment, flow)) {
     stop_groups(deployment, flow.groups());
     replace_file(file, parameters);
   }
+  prepare_mappings(deployment, flow.extract);
   LoadOptions replacing = options;
   replacing.replaces = true;  // the check has refused rows that are not the flow's
   request_load(trail_named(deployment, flow.replicat.trail), flow.replicat.name, request.ends.target, found, replacing);

@@ -30,6 +30,7 @@ class Checkpoint {
                                                        .may_create = !has_one,
                                                        .incarnation = trail_.mark().incarnation});
     last_ = found.last;
+    split_ = found.split;
     save_status(deployment, group_.name,
                 read_status(deployment, group_.name));  // so that DELETE looks for the checkpoint
     if (found.incarnation != trail_.mark().incarnation) {
@@ -54,7 +55,10 @@ class Checkpoint {
 
     const auto session = target_->open_session();
     session->begin();
-    session->commit(last_.transaction, to, true);
+    session->commit(last_.transaction, to, true, {split_});
+    if (split_ > 0)
+      log::warning("the first {} of transaction {} stay applied, since it was split", counted(split_, "change"),
+                   last_.transaction + 1);
 
     ProcessStatus status = read_status(deployment_, group_.name);
     status.last = to;
@@ -70,6 +74,7 @@ class Checkpoint {
   trail::Trail trail_;
   std::unique_ptr<replicat::Target> target_;
   Commit last_;
+  std::uint64_t split_ = 0;
 };
 
 Error not_in_trail(const trail::Trail& trail, const std::string& detail) {

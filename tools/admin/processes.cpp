@@ -10,6 +10,7 @@
 #include "common/process/spawn.h"
 #include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
+#include "tools/admin/mappings.h"
 #include "tools/admin/sources.h"
 
 namespace cairn::admin {
@@ -27,13 +28,14 @@ void prepare(const Deployment& deployment, const Group& group) {
   const Parameters parameters = read_parameters(deployment, group);
   for (const std::string& notice : parameters.notices) log::notice("{}", notice);
   CredentialStore(deployment).find(*parameters.login);
-  if (group.kind == GroupKind::replicat) return;
+  if (group.kind == GroupKind::replicat) return prepare_mappings(deployment, group);
   const Registration registration = load_registration(deployment, group.name);
   // Its parameter file may have been written only now.
   if (trail_named(deployment, written_trail(group, parameters)).segments().empty()) {
     capture_new_tables(deployment, group.name, *open_source(deployment, registration.login));
   }
   match_ddl_parameter(deployment, group.name, parameters);
+  prepare_mappings(deployment, group);
 }
 
 pid_t spawn_group(const Deployment& deployment, const Group& group, bool detached) {

@@ -44,7 +44,10 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
   for (const extract::SourceTable& table : open_source(ends.source)->tables()) {
     if (!ends.capture.tables.contains(table.def) || ends.apply.statements_for(table.def).empty()) continue;
     for (const TableName& known : table.def.names()) carried.insert(known);
-    if (replicat::mapped_name(ends.apply, table.def.name).value_or(table.def.name) != table.def.name)
+    const auto alters = [](const TableStatement* statement) { return statement->reshapes(); };
+    if (replicat::mapped_name(ends.apply, table.def.name).value_or(table.def.name) != table.def.name ||
+        std::ranges::any_of(ends.capture.statements_for(table.def), alters) ||
+        std::ranges::any_of(ends.apply.statements_for(table.def), alters))
       renamed.push_back(table.def.name);
   }
   std::vector<TableName> own;
@@ -61,8 +64,9 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
                                       with_sides_swapped(obstacle.detail), with_sides_swapped(obstacle.hint));
     }
   } else {
-    findings.obstacles.emplace_back(kTableMismatch, "a flow back cannot undo the renaming of " + list_tables(renamed),
-                                    "", "Leave out --reverse, and set up a flow back in the shell.");
+    findings.obstacles.emplace_back(kTableMismatch,
+                                    "a flow back cannot undo the renaming or mapping of " + list_tables(renamed), "",
+                                    "Leave out --reverse, and set up a flow back in the shell.");
   }
   return request;
 }

@@ -10,6 +10,7 @@
 #include "common/log.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "tools/admin/mappings.h"
 #include "tools/admin/processes.h"
 
 namespace cairn::admin {
@@ -133,6 +134,7 @@ std::size_t register_extract(const Deployment& deployment, const std::string& ex
   try {
     source->prepare_slot(registration.slot, tables);
     if (ddl) follow_schema(registration, *parameters, *source);
+    if (parameters) log_needed_columns(*parameters, {}, registration.slot, *source);
     registration.csn = source->create_slot(registration.slot);
     // A change that came before the slot began is neither in the trail nor on the target.
     if (registration.follows_schema && describe_schema(deployment, extract, registration, *source) != *described) {

@@ -96,7 +96,7 @@ void refuse_stray_partitions(postgres::Connection& target, replicat::TargetCatal
                              const std::map<TableName, TablePair>& by_target, const std::set<TableName>& chosen) {
   std::set<std::string> roots;
   for (const TableName& name : chosen) {
-    const auto& parents = by_target.at(name).routes.front()->target->parents;
+    const auto& parents = by_target.at(name).route().target->parents;
     if (!parents.empty() && !by_target.contains(parents.back())) roots.insert(postgres::identifier(parents.back()));
   }
   if (roots.empty()) return;
@@ -133,6 +133,7 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
     tables.push_back(std::move(table.table));
   replicat::PostgresCatalog catalog(snapshots.target->leader());
   Monitor unused;
+  std::deque<mapping::CapturedForm> forms;
   replicat::Mapping mapping(ends.apply, catalog, unused, false);
   std::map<TableName, TablePair> by_target;
   std::set<TableName> chosen;
@@ -141,15 +142,28 @@ void compare_rest(const FlowEnds& ends, const TableChoice& choice, bool quiet, c
     if (!ends.capture.tables.contains(table.def)) continue;
     if (!table.in_log && !quiet && choice(table)) result.unlogged.push_back(table.def.name);
     // A table that was not chosen is needed only if it shares its target with one that was.
-    if ((!table.in_log && !quiet) || (!choice(table) && table.def.parents.empty() && ends.apply.statements.size() == 1))
+    if ((!table.in_log && !quiet) ||
+        (!choice(table) && table.def.parents.empty() &&
+         std::ranges::none_of(replicat::destinations(ends.apply, table.def), &replicat::Destination::is_shared)))
       continue;
-    for (const replicat::Route& route : mapping.routes(table.def)) {
-      TablePair& pair = by_target[route.target->name];
-      pair.sources.push_back(&table);
-      pair.routes.push_back(&route);
-      if (choice(table) && !reported.contains(route.target->name)) chosen.insert(route.target->name);
+    const mapping::CapturedForm& form = forms.emplace_back(ends.capture, table.def);
+    const auto routes = mapping.routes(form.def);
+    for (const replicat::Route& route : routes) {
+      // Clearing another target that is shared would lose the rows of tables that are not being repaired.
+      const auto is_spared = [&](const Feed& feed) {
+        return !feed.mirrors() || (feed.route->shares_target && feed.route->target->id != route.target->id);
+      };
+      const TableName& name = route.target->name;
+      by_target[name].feeds.push_back({&table, &form, &route});
+      by_target[name].sources.push_back(load_table(table, form, routes, is_spared));
+      if (choice(table) && !reported.contains(name)) chosen.insert(name);
     }
   }
+  std::erase_if(chosen, [&](const TableName& name) {
+    if (std::ranges::all_of(by_target[name].feeds, &Feed::mirrors)) return false;
+    result.histories.insert(name);
+    return true;
+  });
   std::vector<TablePair> pairs;
   pairs.reserve(chosen.size());
   for (const TableName& name : chosen) pairs.push_back(by_target[name]);
@@ -209,12 +223,22 @@ std::vector<trail::LoadTable> repairs_for(const Verification& verification) {
     if (report.equal) continue;
     for (const trail::LoadTable& source : report.sources) {
       trail::LoadTable& repair = repairs.try_emplace(source.id, source).first->second;
+      std::erase(repair.spared, report.name);
       if (!contains(repair.targets, report.name)) repair.targets.push_back(report.name);
-      if (!report.all_named || !report.keys_agree) whole.insert(source.id);
+      if (!report.all_named || !report.keys_agree || !source.by_key) whole.insert(source.id);
       for (const RowDifference& row : report.rows) {
         repair.keys.push_back(row.key);
         if (report.key_is_wider && row.kind == RowDifference::Kind::extra) whole.insert(source.id);
       }
+    }
+  }
+  // Tables that feed one target are cleared together.
+  for (std::size_t before = 0; std::exchange(before, whole.size()) != whole.size();) {
+    for (const TableReport& report : verification.tables) {
+      if (report.equal ||
+          std::ranges::none_of(report.sources, [&](const auto& source) { return whole.contains(source.id); }))
+        continue;
+      for (const trail::LoadTable& source : report.sources) whole.insert(source.id);
     }
   }
   std::vector<trail::LoadTable> tables;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 
 #include "tools/admin/flows.h"
 #include "tools/admin/postgres/compare.h"
@@ -16,6 +17,8 @@ using TableChoice = std::function<bool(const extract::SourceTable&)>;
 struct Verification {
   std::vector<TableReport> tables;
   std::vector<TableName> unlogged;  // which cannot be compared while the source is being written
+
+  std::set<TableName> histories;  // targets that are not meant to equal the source
 
   bool equal() const { return std::ranges::all_of(tables, &TableReport::equal); }
 };

@@ -62,6 +62,14 @@ void print_text(const Verification& result, bool counts_only) {
     differing += table.equal ? 0 : 1;
     if (!table.equal) print_table(table);
   }
+  for (const TableReport& table : result.tables) {
+    if (!table.uncompared.empty())
+      fmt::print("Not compared in {}, since the source's rows do not decide them: {}\n", table.name.text(),
+                 listed(table.uncompared));
+  }
+  if (!result.histories.empty())
+    fmt::print("Not compared, being no copies of the source's rows: {}\n",
+               admin::list_tables({result.histories.begin(), result.histories.end()}));
   if (!result.unlogged.empty()) fmt::print("Not compared, being unlogged: {}\n", admin::list_tables(result.unlogged));
   fmt::print("{} of {} with {}: {}.\n", counts_only ? "Counts" : "Contents", counted(result.tables.size(), "table"),
              counted(rows, "row"),
@@ -77,8 +85,13 @@ json::object table_json(const TableReport& table) {
       key[table.key[i].name] = row.key[i] ? json::value(*row.key[i]) : json::value();
     rows.push_back({{"kind", kind_of(row)}, {"key", key}, {"copies", row.copies}});
   }
-  return {{"table", table.name.text()},       {"equal", table.equal},         {"source_rows", table.source_rows},
-          {"target_rows", table.target_rows}, {"all_named", table.all_named}, {"differences", rows}};
+  return {{"table", table.name.text()},
+          {"equal", table.equal},
+          {"source_rows", table.source_rows},
+          {"target_rows", table.target_rows},
+          {"all_named", table.all_named},
+          {"differences", rows},
+          {"uncompared_columns", json::value_from(table.uncompared)}};
 }
 
 void print_json(const Verification& result, std::optional<bool> repaired) {
@@ -86,7 +99,10 @@ void print_json(const Verification& result, std::optional<bool> repaired) {
   for (const TableReport& table : result.tables) tables.push_back(table_json(table));
   json::array unlogged;
   for (const TableName& table : result.unlogged) unlogged.emplace_back(table.text());
-  json::object object{{"equal", result.equal()}, {"tables", tables}, {"unlogged_tables", unlogged}};
+  json::array histories;
+  for (const TableName& table : result.histories) histories.emplace_back(table.text());
+  json::object object{
+      {"equal", result.equal()}, {"tables", tables}, {"unlogged_tables", unlogged}, {"uncompared_tables", histories}};
   if (repaired) object["repaired"] = *repaired;
   fmt::print("{}\n", json::serialize(object));
 }
@@ -119,7 +135,7 @@ int verify(const Deployment& deployment, const Options& options) {
     return only.included.empty() || only.contains(table.def);
   };
   const Verification found = admin::verify_flow(deployment, flow, chosen, {options.effort(), options.counts});
-  if (!only.included.empty() && found.tables.empty() && found.unlogged.empty()) {
+  if (!only.included.empty() && found.tables.empty() && found.unlogged.empty() && found.histories.empty()) {
     throw Error(kNotFound, fmt::format("no table of flow {} matches --tables", flow.name), "",
                 "Check the spelling. A name with capitals needs double quotes.");
   }

@@ -8,6 +8,8 @@
 #include "common/language/foreign.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
+#include "common/mapping/environment.h"
+#include "common/mapping/functions.h"
 #include "common/text.h"
 
 namespace cairn::shell {
@@ -35,14 +37,16 @@ constexpr Command kCommands[] = {
      "Creates a checkpoint table in the DBLOGIN database, by default that of GLOBALS.", add_checkpoint_table},
     {"ADD CREDENTIALSTORE", "", "Creates the deployment's folders. Any command that needs them does so too.",
      create_folders, true},
-    {"ADD EXTRACT", "name, [INTEGRATED] TRANLOG [, BEGIN NOW | LSN lsn] [, PARAMS file] [, DESC text]",
+    {"ADD EXTRACT",
+     "name, {[INTEGRATED] TRANLOG [, BEGIN NOW | LSN lsn] | SOURCEISTABLE} [, PARAMS file] [, DESC text]",
      "Creates an Extract. It begins where it was registered, or at the position given if that is later.", add_extract,
      true},
     {"ADD EXTTRAIL", "trail, EXTRACT name [, MEGABYTES n]",
      "Creates the trail that an Extract writes, in segments of n megabytes (default 64).", add_trail, true},
     {"ADD REPLICAT",
-     "name, [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN time | EXTSEQNO n [, "
-     "EXTRBA n]] [, PARAMS file] [, DESC text]",
+     "name, {SPECIALRUN | [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN time | "
+     "EXTSEQNO n [, "
+     "EXTRBA n]]} [, PARAMS file] [, DESC text]",
      "Creates a Replicat, which is always parallel. The default checkpoint table is that of GLOBALS, else "
      "cairn.checkpoint.",
      add_replicat, true},
@@ -76,7 +80,8 @@ constexpr Command kCommands[] = {
      delete_table_trandata, true},
     {"EDIT PARAMS", "name", "Opens a group's parameter file, or GLOBALS, in $EDITOR.", edit_parameters},
     {"EXIT", "", "Leaves the shell. Groups keep running.", leave},
-    {"HELP", "[command | parameter]", "Lists the commands and parameters, or explains some.", help},
+    {"HELP", "[command | parameter | function]", "Lists the commands, parameters and functions, or explains some.",
+     help},
     {"INFO", "[EXTRACT | REPLICAT | ER] name [, DETAIL | SHOWCH]",
      "Shows groups' state, lag, position and last error. Both options add their files and checkpoints.", info_groups},
     {"INFO ALL", "", "Lists every group with its state and lag.", info_all},
@@ -155,7 +160,11 @@ void help(Shell&, Statement& statement) {
   };
   explain("Commands", kCommands);
   explain("\nParameters, for the files in dirprm/", parameter_table());
-  if (topic.empty()) fmt::print("\nHELP followed by a command or parameter explains it.\n");
+  explain("\nFunctions", mapping::function_table());
+  if (topic.starts_with("@GETENV")) {
+    for (const auto& key : mapping::environment_table()) fmt::print("  {}\n      {}\n", key.name, key.summary);
+  }
+  if (topic.empty()) fmt::print("\nHELP followed by a command, parameter or function explains it.\n");
   if (found) return;
   for (const ForeignWords& row : foreign_table()) {
     if (fmt::format(" {} ", row.words).find(' ' + topic) == std::string::npos) continue;
@@ -195,6 +204,10 @@ std::vector<std::string> next_keywords(std::span<const std::string> words) {
   if (words.size() < 2 || upper(words[0]) == "HELP") {
     const bool at_start = words.empty() || (words.size() == 1 && upper(words[0]) == "HELP");
     for (const auto word : name_words(at_start ? "" : upper(words.back()))) keywords.emplace_back(word);
+  }
+  if (words.size() == 1 && upper(words[0]) == "HELP") {
+    for (const Parameter& parameter : parameter_table()) keywords.emplace_back(parameter.name);
+    for (const mapping::Function& function : mapping::function_table()) keywords.emplace_back(function.name);
   }
   if (words.empty()) return keywords;
   const Command* command = words.size() > 1 ? find_command(upper(words[0] + ' ' + words[1])) : nullptr;

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
+#include "tools/admin/load_task.h"
 #include "tools/admin/processes.h"
 #include "tools/shell/commands.h"
 
@@ -70,6 +71,7 @@ void start_groups(Shell& shell, Statement& statement) {
   const std::string_view option = statement.done() ? "" : statement.choose({"AFTERCSN", "ATCSN", "SKIPTRANSACTION"});
   const auto csn = static_cast<std::uint64_t>(option.ends_with("CSN") ? statement.parsed("the CSN", parse_csn) : Csn{});
   statement.finish();
+  if (groups.front().is_load_task) return say(groups.front(), admin::run_load_task(shell.deployment(), groups.front()));
   if (option == "SKIPTRANSACTION") {
     const admin::Skipped skipped = admin::skip_transaction(shell.deployment(), one_replicat(statement, groups, option));
     fmt::print("Skipped transaction {}, CSN {}. See it with: cairn-logdump {}\n", skipped.commit.transaction,

@@ -9,6 +9,7 @@
 #include "common/process/spawn.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
+#include "tools/admin/load_task.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "tools/shell/commands.h"
@@ -83,6 +84,15 @@ struct GroupOptions {
     return group;
   }
 };
+
+void add_load_task(Shell& shell, Statement& statement, const std::string& name, GroupKind kind) {
+  GroupOptions options;
+  while (!statement.done()) options.take(shell, statement, statement.choose({"PARAMS", "DESC"}));
+  options.link_parameters(shell.deployment(), name);
+  admin::add_load_task(shell.deployment(), name, kind);
+  options.describe(shell.deployment(), name);
+  fmt::print("{} added.\n", kind_keyword(kind));
+}
 
 struct TrailOptions {
   explicit TrailOptions(Statement& statement) : trail(statement.parsed("the trail's name", parse_trail_name)) {
@@ -193,6 +203,7 @@ void unregister_extract(Shell& shell, Statement& statement) {
 
 void add_extract(Shell& shell, Statement& statement) {
   const std::string name = take_name(statement);
+  if (statement.accept("SOURCEISTABLE")) return add_load_task(shell, statement, name, GroupKind::extract);
   GroupOptions options;
   bool begin_now = false;
   std::optional<Csn> csn;
@@ -261,6 +272,7 @@ void delete_checkpoint_table(Shell& shell, Statement& statement) {
 void add_replicat(Shell& shell, Statement& statement) {
   const Deployment& deployment = shell.deployment();
   const std::string name = take_name(statement);
+  if (statement.accept("SPECIALRUN")) return add_load_task(shell, statement, name, GroupKind::replicat);
   GroupOptions options;
   std::string trail;
   std::optional<TableName> checkpoint_table;

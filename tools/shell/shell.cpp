@@ -68,6 +68,8 @@ std::vector<Group> Shell::take_groups(Statement& statement) const {
   Statement before_name = statement;
   const std::string pattern = lower(statement.word("the group's name"));
   auto groups = load_groups(deployment_);
+  // Only its own name finds a load task.
+  if (contains(deployment_.defined_names("group"), pattern)) groups = {load_group(deployment_, pattern)};
   const bool wild = pattern.find_first_of("*?") != std::string::npos;
   if (!wild && std::ranges::count(groups, pattern, &Group::name) == 0) {
     // Followed by a group's name, this word was meant as its kind.

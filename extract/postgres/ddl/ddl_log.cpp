@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "extract/postgres/ddl/command.h"
+#include "extract/postgres/ddl/exclusions.h"
 
 namespace cairn::extract {
 
@@ -32,8 +33,10 @@ void DdlLog::take(Row row) {
   if (kind.starts_with("rows "))
     return take_rows(parse_number<std::int64_t>(kind.substr(5)).value_or(0), values[2].bytes);
   if (kind != "command") return;
-  if (const auto change = interpret_command(values[2].bytes, schema_, capture_.selection()))
-    capture_.schema_change(*change);
+  auto change = interpret_command(values[2].bytes, schema_, capture_.selection());
+  if (!change) return;
+  apply_exclusions(*change, capture_.parameters());
+  capture_.schema_change(*change);
 }
 
 void DdlLog::define(TableDef table) {
@@ -57,7 +60,11 @@ void DdlLog::take_rows(std::int64_t table, std::string_view literals) {
   const auto* known = schema_.find_table(table);
   if (known == nullptr || !is_followed(schema_, capture_.selection(), schema_.with_current_names(*known))) return;
   const TableShape shape = schema_.shape_of(*known);
-  TableDef def{static_cast<TableId>(table), shape.name, shape.parents, true};
+  TableDef def{.id = static_cast<TableId>(table),
+               .name = shape.name,
+               .parents = shape.parents,
+               .full_images = true,
+               .rewritten = true};
   for (const ColumnShape& column : shape.columns) {
     if (!column.generated) def.columns.push_back({.name = column.name, .type = column.type, .logged = true});
   }

@@ -119,6 +119,14 @@ void update_patterns(postgres::Connection& connection, const std::string& public
                   like_patterns(tables.included), like_patterns(tables.excluded), postgres::literal(publication)));
 }
 
+void keep_whole_rows(postgres::Connection& connection, const std::string& publication,
+                     const std::vector<NamePattern>& patterns) {
+  if (!may_write_capture(connection)) return;
+  connection.execute(
+      fmt::format("update cairn.ddl_capture set whole_rows = {0} where publication = {1} and whole_rows <> {0}",
+                  like_patterns(patterns), postgres::literal(publication)));
+}
+
 void stop_following_schema(postgres::Connection& connection, const std::string& publication) {
   if (!may_write_capture(connection)) return;
   std::string triggers;

@@ -13,6 +13,9 @@ inline const TableName kDdlLog{"cairn", "ddl_log"};
 std::optional<std::string> follow_schema(postgres::Connection& connection, const std::string& publication,
                                          const TableSelection& tables);
 void update_patterns(postgres::Connection& connection, const std::string& publication, const TableSelection& tables);
+// New tables that match get REPLICA IDENTITY FULL, and none loses it by gaining a key.
+void keep_whole_rows(postgres::Connection& connection, const std::string& publication,
+                     const std::vector<NamePattern>& patterns);
 // The last publication to go takes the triggers with it.
 void stop_following_schema(postgres::Connection& connection, const std::string& publication);
 // It moves with every schema change.

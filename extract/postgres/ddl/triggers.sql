@@ -13,7 +13,8 @@ create sequence cairn.ddl_stamp;
 
 -- The publications that new tables join, with patterns for LIKE, each a schema's followed by a table's.
 create table cairn.ddl_capture (
-  publication name primary key, format_version int not null default 1, included text[] not null, excluded text[] not null);
+  publication name primary key, format_version int not null default 1, included text[] not null, excluded text[] not null,
+  whole_rows text[] not null default '{}');  -- those whose mapping needs them logged
 alter table cairn.ddl_capture enable row level security;
 
 -- Returns an id at least as new as any that this transaction has used.
@@ -93,6 +94,7 @@ create function cairn.ddl_publish(relations oid[], has_lock bool) returns oid[] 
 declare
   t record;
   flow name;
+  whole bool;
   joined oid[] := '{}';
 begin
   for t in
@@ -118,11 +120,13 @@ begin
       joined := joined || t.oid;
     end loop;
     continue when t.flows = '{}';
+    whole := not t.has_virtual and exists (
+      select from cairn.ddl_capture where publication = any (t.flows) and cairn.ddl_matches(whole_rows, t.oid));
     if t.relreplident = 'd' and t.has_key or t.relreplident = 'i' and t.has_index then
-      continue;
+      continue when not whole or t.oid <> all (joined);
     elsif t.relreplident = 'f' and not t.has_virtual then
       -- A key that has come since makes the whole old row needless.
-      continue when not has_lock or t.has_key is not true;
+      continue when whole or not has_lock or t.has_key is not true;
       delete from cairn.trandata where relation = t.oid and not requested and original_identity = 'd';
       if found then execute format('alter table only %s replica identity default', t.name); end if;
       continue;
@@ -136,7 +140,7 @@ begin
     insert into cairn.trandata (relation, requested, original_identity, original_index)
     select t.oid, false, t.relreplident, '' where not exists (select from cairn.trandata where relation = t.oid);
     execute format('alter table only %s replica identity %s', t.name, case
-      when t.has_key then 'default' when not t.has_virtual then 'full'
+      when t.has_key and not whole then 'default' when not t.has_virtual then 'full'
       else 'using index ' || (select quote_ident(relname) from pg_class where oid = t.candidate) end);
   end loop;
   return joined;

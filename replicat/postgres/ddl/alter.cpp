@@ -5,6 +5,7 @@
 #include "replicat/postgres/ddl/index_builds.h"
 #include "replicat/postgres/ddl/objects.h"
 #include "replicat/postgres/ddl/recopy.h"
+#include "replicat/postgres/ddl/scope.h"
 #include "replicat/postgres/ddl/tables.h"
 
 namespace cairn::replicat {
@@ -14,7 +15,7 @@ using postgres::ObjectChange;
 using postgres::SchemaObject;
 
 // Something that it needs is outside the flow, or not carried.
-constexpr std::string_view kUndefined[] = {"42P01", "42704", "42883", "3F000", "58P01"};
+constexpr std::string_view kUndefined[] = {"42P01", "42704", "42883", "3F000", "58P01", "42703"};
 constexpr std::string_view kHasDependents = "2BP01";
 
 // Rows can be right without the others.
@@ -48,20 +49,27 @@ void forget_stale_text(ObjectChange& change) {
 class Alteration {
  public:
   Alteration(postgres::Connection& connection, const SchemaChange& change, postgres::NativeChange native,
-             const SchemaContext& context)
+             const SchemaContext& context, std::size_t turn)
       : change_(change),
         context_(context),
+        scope_(context, turn),
         runner_(connection, context, native.by_superuser),
         concurrently_(native.concurrently) {
     for (ObjectChange& object : native.objects) {
       forget_stale_text(object);
-      if (map_names(object)) (object.after ? objects_ : dropped_).push_back(std::move(object));
+      if (scope_.map(object, runner_)) (object.after ? objects_ : dropped_).push_back(std::move(object));
     }
 
     std::ranges::stable_sort(objects_, {}, [&](const ObjectChange& object) { return order_of(*object.after); });
     for (const TableChange& table : change.tables) {
       const bool outdated = table.needs_current_rows && context.is_stale(table.id);
-      if (table.before && table.after && (table.recopied || outdated))
+      const auto destination = table.before
+                                   ? scope_.destination({.name = table.before->name, .parents = table.before->parents})
+                                   : std::nullopt;
+      const bool keeps_rows = destination && destination->has_other_rows();
+      if (keeps_rows && table.recopied && !destination->statement->mirrors())
+        context.note(fmt::format("the rows of {} are not rewritten as the source's were", destination->name.text()));
+      if (table.before && table.after && (table.recopied || outdated) && !keeps_rows)
         emptied_.insert(static_cast<std::int64_t>(table.id));
     }
   }
@@ -92,28 +100,6 @@ class Alteration {
   }
 
  private:
-  // Returns false for what no MAP takes. A definition's own text keeps the source's names.
-  bool map_names(ObjectChange& change) const {
-    for (auto* side : {&change.before, &change.after}) {
-      if (!*side) continue;
-      SchemaObject& object = **side;
-      const bool of_table =
-          object.catalog == "pg_class" || (object.is_part() && object.table_kind != "c" && object.table_kind != "d");
-      if (!of_table) continue;
-      const auto mapped = context_.target_name({.name = object.relation(), .parents = object.ancestors});
-      if (!mapped && object.kind != "SEQUENCE" && (side == &change.before || !change.before)) return false;
-      if (!mapped || *mapped == object.relation()) continue;
-      if (object.kind == "TRIGGER" || object.kind == "RULE" || object.kind == "POLICY") {
-        context_.note(fmt::format("{} is not carried, since its table has another name on the target", object.text()));
-        return false;
-      }
-      object.schema = mapped->schema;
-      (object.is_part() ? object.table : object.name) = mapped->table;
-      for (TableName& parent : object.parent_names) parent = context_.target_name({.name = parent}).value_or(parent);
-    }
-    return true;
-  }
-
   // Without CASCADE, which could take the target's own objects along.
   void drop_all() {
     std::ranges::stable_sort(dropped_, {}, [](const ObjectChange& object) {
@@ -161,7 +147,7 @@ class Alteration {
   // A partition that the target does not have is part of a table that it keeps whole.
   void refuse_shared_rows(const SchemaObject& table) {
     if (table.kind != "TABLE" || table.ancestors.empty() || !table.definition.empty() || runner_.exists(table)) return;
-    const auto whole = context_.target_name({.name = table.ancestors.back()});
+    const auto whole = scope_.target_name(table.ancestors.back());
     const auto also_dropped = [&](const ObjectChange& other) {
       return other.before->kind == "TABLE" && other.before->relation() == whole;
     };
@@ -178,8 +164,10 @@ class Alteration {
     std::vector<Recopied> tables;
     for (const TableChange& table : change_.tables) {
       if (!emptied_.contains(static_cast<std::int64_t>(table.id))) continue;
-      const auto name = context_.target_name({.name = table.before->name, .parents = table.before->parents});
-      if (name) tables.push_back({*name, &table, !context_.is_stale(table.id)});
+      const auto destination = scope_.destination({.name = table.before->name, .parents = table.before->parents});
+      if (destination)
+        tables.push_back(
+            {destination->name, &table, !context_.is_stale(table.id), destination->statement->clauses.get()});
     }
     if (!tables.empty()) empty_for_recopy(runner_, tables);
   }
@@ -296,6 +284,7 @@ class Alteration {
 
   const SchemaChange& change_;
   const SchemaContext& context_;
+  DdlScope scope_;
   mutable DdlRunner runner_;
   bool concurrently_;
   std::vector<ObjectChange> dropped_;
@@ -307,7 +296,9 @@ class Alteration {
 
 void apply_schema_change(postgres::Connection& connection, const SchemaChange& change, const SchemaContext& context) {
   connection.execute("set local check_function_bodies = off");
-  Alteration(connection, change, postgres::decode_native(change.native), context).run();
+  const postgres::NativeChange native = postgres::decode_native(change.native);
+  for (std::size_t turn = 0, turns = most_destinations(change, native, context); turn < turns; ++turn)
+    Alteration(connection, change, native, context, turn).run();
 }
 
 void build_missing_parts(postgres::Connection& connection, const std::string& described, const SchemaContext& context) {
@@ -320,7 +311,7 @@ void build_missing_parts(postgres::Connection& connection, const std::string& de
     part.depth = SIZE_MAX - part.depth;
   }
   const SchemaChange change{.command = "CREATE"};
-  Alteration(connection, change, std::move(native), context).run();
+  Alteration(connection, change, std::move(native), context, 0).run();
 }
 
 }  // namespace cairn::replicat

@@ -1,5 +1,6 @@
 #include "replicat/postgres/ddl/recopy.h"
 
+#include "common/mapping/clauses.h"
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -27,6 +28,14 @@ void keep_own_values(DdlRunner& runner, const Recopied& table) {
     if (contains(shape.key, column.id)) key.push_back(identifier(column.name));
   }
   for (const ColumnShape& column : table.change->after->columns) carried.push_back(column.name);
+  if (table.clauses != nullptr) {
+    const auto is_unmapped = [&](const ColumnShape& column) {
+      return contains(shape.key, column.id) && !table.clauses->carries(column.name);
+    };
+    if (std::ranges::any_of(shape.columns, is_unmapped)) key.clear();
+    std::erase_if(carried, [&](const std::string& name) { return !table.clauses->carries(name); });
+    for (const mapping::Assignment& assignment : table.clauses->columns) carried.push_back(assignment.name);
+  }
   const auto own = runner.connection()
                        .execute(fmt::format("select quote_ident(attname) from pg_attribute where attrelid = {} and "
                                             "attnum > 0 and not attisdropped and attgenerated = ''"

@@ -9,6 +9,7 @@ struct Recopied {
   TableName name;  // on the target, before the change
   const TableChange* change;
   bool rows_follow;  // otherwise a load brings them
+  const mapping::Clauses* clauses;
 };
 
 // Arranges that the target's own columns get their values back, and foreign keys return, once the rows are there.

@@ -9,6 +9,7 @@
 #include "common/threads.h"
 #include "extract/postgres/catalog.h"
 #include "replicat/postgres/catalog.h"
+#include "tools/admin/postgres/mapped_rows.h"
 #include "tools/admin/postgres/row_hashes.h"
 
 namespace cairn::admin {
@@ -32,11 +33,14 @@ struct Sum {
 struct Part {
   std::size_t pair;
   RowHashes hashes;
+  std::string within;            // a further condition
+  const Feed* mapped = nullptr;  // if its rows are mapped here
 };
 
 // A pair on its way to a report. Its suspects are the buckets, of `bits` bits, that may differ.
 struct Inquiry {
   TableReport report;
+  std::vector<std::size_t> columns;  // of the target, that are compared
   int bits = 0;
   std::vector<std::uint64_t> suspects;
   std::uint64_t suspect_rows = 0;
@@ -47,10 +51,15 @@ struct Inquiry {
 
 std::uint64_t mask_of(int bits) { return (std::uint64_t{1} << bits) - 1; }
 
+std::vector<std::size_t> target_columns(const replicat::Route& route, std::vector<std::size_t> columns) {
+  for (std::size_t& column : columns) column = route.columns[column];
+  return columns;
+}
+
 class Comparer {
  public:
   Comparer(postgres::Snapshot& source, postgres::Snapshot& target, const CompareOptions& options, std::stop_token stop)
-      : snapshots_{&source, &target}, options_(options), stop_(std::move(stop)) {}
+      : snapshots_{&source, &target}, options_(options), stop_(std::move(stop)), hashers_(options.effort.workers) {}
 
   Comparison run(std::span<const TablePair> pairs) {
     Comparison comparison;
@@ -84,22 +93,19 @@ class Comparer {
     std::array<std::map<TableId, std::vector<Part>>, 2> wanted;
     for (const TablePair& pair : pairs) {
       const std::size_t place = inquiries_.size();
-      TableReport& report = inquiries_.emplace_back().report = empty_report(pair);
-      for (std::size_t i = 0; i < pair.sources.size(); ++i) {
-        const auto& columns = pair.sources[i]->def.columns;
-        std::vector<std::size_t> key;
-        key.reserve(report.key.size());
-        for (const Column& column : report.key)
-          key.push_back(std::ranges::find(columns, column.name, &Column::name) - columns.begin());
-        if (contains(key, columns.size())) {
-          throw Error(kTableMismatch,
-                      fmt::format("cannot compare {}: its sources have different columns", report.name.text()));
-        }
-        wanted[kSource][pair.sources[i]->def.id].push_back({place, row_hashes(*pair.routes[i], key, kSource)});
-        if (i > 0) continue;
-        for (const TableId leaf : leaves(*pair.routes[i]))
-          wanted[kTarget][leaf].push_back({place, row_hashes(*pair.routes[i], key, kTarget)});
+      Inquiry& inquiry = inquiries_.emplace_back();
+      const std::vector<std::size_t> key = begin_inquiry(pair, inquiry);
+      const auto hashes = [&](const replicat::Route& route, Side side) {
+        return row_hashes(route, route_columns(route, inquiry.columns), route_columns(route, key), side);
+      };
+      const RowHashes on_target = hashes(pair.route(), kTarget);
+      const bool is_mapped = std::ranges::any_of(pair.feeds, &Feed::is_reshaped);
+      for (const Feed& feed : pair.feeds) {
+        wanted[kSource][feed.source->def.id].push_back(
+            {place, is_mapped ? on_target : hashes(*feed.route, kSource), "", is_mapped ? &feed : nullptr});
       }
+      for (const TableId leaf : leaves(pair.route()))
+        wanted[kTarget][leaf].push_back({place, on_target, within_shares(pair.feeds)});
     }
     for (const Side side : {kSource, kTarget}) {
       std::vector<TableId> ids;
@@ -120,24 +126,43 @@ class Comparer {
     }
   }
 
-  static TableReport empty_report(const TablePair& pair) {
-    const auto key_of = [](const extract::SourceTable* table) {
-      std::vector<Column> key;
-      key.reserve(table->key.size());
-      for (const std::size_t column : table->key)
-        key.push_back({table->def.columns[column].name, table->def.columns[column].type});
-      return key;
+  // Returns the target's columns that name a row.
+  static std::vector<std::size_t> begin_inquiry(const TablePair& pair, Inquiry& inquiry) {
+    const replicat::Route& route = pair.route();
+    TableReport& report = inquiry.report = {.name = route.target->name, .sources = pair.sources};
+    for (std::size_t place = 0; place < route.target->columns.size(); ++place) {
+      const auto gives = [&](const Feed& feed) { return contains(feed.route->columns, place); };
+      const auto decides = [&](const Feed& feed) {
+        return gives(feed) && feed.is_stable(route_columns(*feed.route, {place}).front());
+      };
+      if (std::ranges::all_of(pair.feeds, decides)) {
+        inquiry.columns.push_back(place);
+      } else if (std::ranges::any_of(pair.feeds, gives)) {
+        report.uncompared.push_back(display_name(route.target->columns[place].name));
+      }
+    }
+    if (inquiry.columns.empty() && !report.uncompared.empty())
+      throw Error(kTableMismatch, fmt::format("cannot compare {}: no column is left to compare", report.name.text()),
+                  "", "Choose other tables with --tables.");
+
+    const auto is_compared = [&](const std::vector<std::size_t>& places) {
+      return std::ranges::all_of(places, [&](std::size_t place) { return contains(inquiry.columns, place); });
     };
-    TableReport report{.name = pair.routes.front()->target->name, .key = key_of(pair.sources.front())};
-    for (const extract::SourceTable* table : pair.sources) {
-      report.sources.push_back({table->def.id, table->def.name, {report.name}});
-      report.keys_agree &= key_of(table) == report.key;
+    const auto key_of = [](const Feed& feed) {
+      const auto key = feed.key();
+      return key ? std::optional(target_columns(*feed.route, *key)) : std::nullopt;
+    };
+    auto key = key_of(pair.feeds.front());
+    if (key && !is_compared(*key)) key.reset();
+    report.keys_agree = key && std::ranges::all_of(pair.feeds, [&](const Feed& feed) { return key_of(feed) == key; });
+    if (!key) key = target_columns(route, route.key);
+    if (!report.keys_agree && (key->empty() || !is_compared(*key))) key = inquiry.columns;
+    for (const std::size_t column : route_columns(route, *key)) {
+      const Column& named = route.source->columns[column];
+      report.key.push_back({named.name, named.type});
+      report.key_is_wider |= route.target_column(column).type.name != named.type.name;
     }
-    for (const std::size_t column : pair.sources.front()->key) {
-      report.key_is_wider |=
-          pair.routes.front()->target_column(column).type.name != pair.sources.front()->def.columns[column].type.name;
-    }
-    return report;
+    return *key;
   }
 
   std::vector<TableId> leaves(const replicat::Route& route) {
@@ -180,30 +205,37 @@ class Comparer {
                    queue.take(stop, [&](const Piece& next) { return is_given_up(parts[next.table]->pair); })) {
           const Part& part = *parts[piece->table];
           const StoredTable& table = tables[piece->table];
-          const std::string rows =
-              fmt::format("only {} t where {}", postgres::identifier(table.name), postgres::in_blocks(piece->blocks));
-          read_piece(part.pair, side, worker, table, query(part, side, rows), take);
+          read_piece(part, side, worker, table, postgres::in_blocks(piece->blocks), query, take);
         }
       });
     });
     if (stop_.stop_requested()) throw Error(kTimedOut, "the comparison was stopped");
   }
 
-  void read_piece(std::size_t pair, Side side, unsigned worker, const StoredTable& table, const std::string& sql,
-                  const std::function<void(Inquiry&, Side, Record)>& take) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    postgres::Result result;
+  void read_piece(const Part& part, Side side, unsigned worker, const StoredTable& table, const std::string& blocks,
+                  const Query& query, const std::function<void(Inquiry&, Side, Record)>& take) {
+    Inquiry& inquiry = inquiries_[part.pair];
+    const auto ask = [&](postgres::Connection& connection, const std::string& rows) {
+      const postgres::Result result = connection.execute(query(part, side, rows));
+      const std::lock_guard lock(mutex_);
+      for (const Record row : result) take(inquiry, side, row);
+    };
     try {
-      snapshots_[side]->read(worker, table,
-                             [&](postgres::Connection& connection) { result = connection.execute(sql); });
+      snapshots_[side]->read(worker, table, [&](postgres::Connection& connection) {
+        if (part.mapped == nullptr)
+          return ask(connection,
+                     fmt::format("only {} t where {}{}", postgres::identifier(table.name), blocks, part.within));
+        auto& hasher = hashers_[worker];
+        if (!hasher) hasher.emplace(snapshots_[kTarget]->endpoint(), "cairn");
+        read_mapped_rows(connection, *part.mapped, inquiry.columns, blocks,
+                         [&](const std::string& rows) { ask(*hasher, rows); });
+      });
     } catch (const Error& error) {
       if (error.code != kTableDisturbed && error.code != kGaveWay) throw;
-      lock.lock();
+      const std::lock_guard lock(mutex_);
       gave_way_ |= error.code == kGaveWay;
-      return give_up(pair, error);
+      give_up(part.pair, error);
     }
-    lock.lock();
-    for (const Record row : result) take(inquiries_[pair], side, row);
   }
 
   std::string among_suspects(const Part& part) const {
@@ -310,6 +342,7 @@ class Comparer {
   std::array<postgres::Snapshot*, 2> snapshots_;
   const CompareOptions& options_;
   std::stop_token stop_;
+  std::vector<std::optional<postgres::Connection>> hashers_;  // on the target, for each of the source's workers
   std::vector<Inquiry> inquiries_;
   std::array<std::vector<Part>, 2> parts_;
   std::array<std::vector<StoredTable>, 2> stored_;  // parallel to parts_

@@ -6,16 +6,17 @@
 #pragma once
 
 #include "common/postgres/snapshot.h"
-#include "extract/source.h"
-#include "replicat/route.h"
+#include "tools/admin/feed.h"
 #include "trail/load.h"
 
 namespace cairn::admin {
 
 // A target table, and the source tables that feed it.
 struct TablePair {
-  std::vector<const extract::SourceTable*> sources;
-  std::vector<const replicat::Route*> routes;
+  std::vector<Feed> feeds;
+  std::vector<trail::LoadTable> sources;  // as a repair would ask for them
+
+  const replicat::Route& route() const { return *feeds.front().route; }
 };
 
 struct RowDifference {
@@ -28,9 +29,10 @@ struct RowDifference {
 struct TableReport {
   TableName name;  // on the target
   std::vector<trail::LoadTable> sources;
-  std::vector<Column> key;    // all columns for a keyless table
-  bool keys_agree = true;     // the sources all have that key, in that order
-  bool key_is_wider = false;  // on the target, so the source could not even look for some extra rows
+  std::vector<Column> key;              // all columns for a keyless table
+  std::vector<std::string> uncompared;  // columns that the source's rows alone do not decide
+  bool keys_agree = true;               // the sources all have that key, in that order
+  bool key_is_wider = false;            // on the target, so the source could not even look for some extra rows
   std::uint64_t source_rows = 0;
   std::uint64_t target_rows = 0;
   bool equal = true;

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "common/postgres/sql.h"
 #include "replicat/postgres/catalog.h"
 
@@ -43,11 +40,8 @@ std::string hash_of(const replicat::Route& route, const std::vector<std::size_t>
 
 }  // namespace
 
-RowHashes row_hashes(const replicat::Route& route, const std::vector<std::size_t>& key, Side side) {
-  // In the target's order, since partitions may each have their own.
-  std::vector<std::size_t> all(route.columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  std::ranges::sort(all, {}, [&](std::size_t column) { return route.columns[column]; });
+RowHashes row_hashes(const replicat::Route& route, const std::vector<std::size_t>& all,
+                     const std::vector<std::size_t>& key, Side side) {
   RowHashes hashes{hash_of(route, all, side), hash_of(route, key, side)};
   for (const std::size_t column : key)
     hashes.key_values += ", " + postgres::output_text(column_of(route, column, side));

@@ -14,7 +14,8 @@ struct RowHashes {
   std::string key_values;  // a list, each as text after a comma
 };
 
-// `key` holds the route's source columns, in the order wanted.
-RowHashes row_hashes(const replicat::Route& route, const std::vector<std::size_t>& key, Side side);
+// Both lists hold the route's source columns, in the order wanted.
+RowHashes row_hashes(const replicat::Route& route, const std::vector<std::size_t>& all,
+                     const std::vector<std::size_t>& key, Side side);
 
 }  // namespace cairn::admin

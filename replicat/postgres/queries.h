@@ -1,0 +1,15 @@
+// SQLEXEC in PostgreSQL's terms.
+#pragma once
+
+#include "common/mapping/clauses.h"
+#include "common/postgres/connection.h"
+
+namespace cairn::replicat {
+
+// With $1 for its first parameter. A routine is looked up on the connection's search path.
+std::string query_sql(postgres::Connection& connection, const mapping::Query& query);
+
+mapping::QueryRow first_row(postgres::Connection& connection, const std::string& sql,
+                            std::span<const mapping::Datum> parameters);
+
+}  // namespace cairn::replicat
