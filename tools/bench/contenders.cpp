@@ -41,7 +41,7 @@ Database Arena::new_target() { return targets_.create_database(fmt::format("copy
 
 void Arena::insert_marker() const { source_.sql("set synchronous_commit = on; insert into marker values (0)"); }
 
-double Arena::time_catch_up(const Database& target, const std::function<void()>& start) {
+double Arena::time_catch_up(const Database& target, const std::function<void()>& start, const std::string& restore) {
   target.sql(
       "select pg_prewarm(oid) from pg_class where relnamespace = 'public'::regnamespace and relkind in ('r', 'i')");
   source_.sql("checkpoint");
@@ -54,6 +54,7 @@ double Arena::time_catch_up(const Database& target, const std::function<void()>&
   start();
   sandbox::eventually("the marker arrives", [&] { return !watcher.query_prepared("marker", {}).empty(); }, 1h, 3ms);
   const std::chrono::duration<double> took = SteadyClock::now() - began;
+  if (!restore.empty()) target.sql(restore);
   results_.push_back(target.digest());
   return took.count();
 }

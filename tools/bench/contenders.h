@@ -24,7 +24,9 @@ class Arena {
   void insert_marker() const;
 
   // Warms the target, then times `start` until the marker is visible there.
-  double time_catch_up(const sandbox::Database& target, const std::function<void()>& start);
+  // `restore` then makes a mapped target like the source again.
+  double time_catch_up(const sandbox::Database& target, const std::function<void()>& start,
+                       const std::string& restore = {});
   // Throws unless every target that was timed ended equal to the source. It comes last, since reading the source
   // prunes its pages, and that WAL would be a burden to later contenders alone.
   void check_results() const;
@@ -59,11 +61,18 @@ Usage usage_of(int pid);
 
 class Flow {
  public:
-  // `port` replaces the target's own, and `parameters` are added to the Replicat's.
+  // `port` replaces the target's own, and `parameters` are added to the Replicat's, before its MAP.
   explicit Flow(Arena& arena, std::optional<int> port = {}, const std::string& parameters = {});
 
   const sandbox::Database& target() const { return target_; }
   void start() const { home_.cairn({"start", "bench"}); }
+  void stop() const { home_.cairn({"stop", "bench"}); }
+  // Starting has the source log what the mapping needs.
+  void prepare_source() const {
+    start();
+    stop();
+  }
+  void count_trail() const { sandbox::run_checked(home_.command("cairn-logdump", {"bench", "--count"})); }
   // Runs Extract alone until it has all. Returns the trail's size.
   std::uint64_t fill_trail() const;
   std::uint64_t trail_bytes() const;

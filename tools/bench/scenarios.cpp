@@ -14,6 +14,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// The subscription in each of its settings.
+class Peers {
+ public:
+  explicit Peers(Arena& arena)
+      : peers_{{"text", {arena, "binary = false, streaming = off"}},
+               {"binary", {arena, "binary = true, streaming = off"}},
+               {"streamed binary",
+                {arena, std::string("binary = true, streaming = ") +
+                            (arena.source().connect().server_version() >= 160000 ? "parallel" : "on")}}} {}
+
+  std::pair<double, std::string_view> best_time(Arena& arena) const {
+    std::pair<double, std::string_view> best{1e9, ""};
+    for (const auto& peer : peers_) {
+      best = std::min(best, {arena.time_catch_up(peer.second.target(), [&] { peer.second.start(); }), peer.first});
+      peer.second.drop();
+    }
+    return best;
+  }
+
+ private:
+  std::pair<std::string_view, Subscription> peers_[3];
+};
+
 struct Percentiles {
   double median;
   double p99;
@@ -55,12 +78,7 @@ void catch_up(const Workload& workload, double scale) {
   Arena arena;
   workload.prepare(arena.source(), scale);
   arena.freeze_target();
-  const std::string streaming = arena.source().connect().server_version() >= 160000 ? "parallel" : "on";
-  const std::pair<std::string_view, Subscription> peers[] = {
-      {"text", {arena, "binary = false, streaming = off"}},
-      {"binary", {arena, "binary = true, streaming = off"}},
-      {"streamed binary", {arena, "binary = true, streaming = " + streaming}},
-  };
+  const Peers peers(arena);
   const Flow whole(arena);
   const Flow apply_alone(arena);
 
@@ -69,11 +87,7 @@ void catch_up(const Workload& workload, double scale) {
   arena.insert_marker();
   const double wal_bytes = std::stod(arena.source().sql(fmt::format("select pg_current_wal_lsn() - '{}'", wal_before)));
 
-  std::pair<double, std::string_view> best{1e9, ""};
-  for (const auto& peer : peers) {
-    best = std::min(best, {arena.time_catch_up(peer.second.target(), [&] { peer.second.start(); }), peer.first});
-    peer.second.drop();
-  }
+  const auto best = peers.best_time(arena);
   const double cairn = arena.time_catch_up(whole.target(), [&] { whole.start(); });
   const Usage extract = whole.usage("ex");
   const Usage replicat = whole.usage("rp");
@@ -163,6 +177,82 @@ void collisions(double scale) {
     fmt::print("{} with 1% colliding under {}: {:.2f} s against {:.2f} s without; {:.2f} of the speed (goal: 0.5)\n",
                workload.name, rules[i], seconds[i], seconds[0], seconds[0] / seconds[i]);
   }
+}
+
+// Each flow has a source of its own, since a mapping may make that log more.
+void mapping(double scale) {
+  const auto time = [&](const std::string& filtered) {
+    const Workload& workload = workload_named("tpcb");
+    Arena arena;
+    workload.prepare(arena.source(), scale);
+    arena.freeze_target();
+    const Flow flow(arena, std::nullopt,
+                    filtered.empty() ? ""
+                                     : fmt::format(R"(
+MAP public.pgbench_accounts, TARGET public.accounts, FILTER ({} > 0), COLMAP (USEDEFAULTS, cents = @COMPUTE (abalance * 100),
+    standing = @IF (abalance < 0, 'owes', 'fine'), label = @STRCAT ('no. ', aid));
+)",
+                                                   filtered));
+    if (!filtered.empty()) {
+      flow.target().sql(
+          "alter table pgbench_accounts rename to accounts; alter table accounts add cents bigint, add standing text, "
+          "add label text");
+      flow.prepare_source();
+    }
+    workload.run(arena.source(), scale);
+    arena.insert_marker();
+    const double seconds = arena.time_catch_up(flow.target(), [&] { flow.start(); }, filtered.empty() ? "" : R"(
+        delete from accounts where abalance <> 0 and (cents, standing, label) is distinct from (abalance * 100, case when abalance < 0 then 'owes' else 'fine' end, 'no. ' || aid);
+        alter table accounts drop cents, drop standing, drop label; alter table accounts rename to pgbench_accounts)");
+    arena.check_results();
+    return seconds;
+  };
+  const double plain = time("");
+  for (const auto& [column, what] : {std::pair{"aid", "its key"}, {"bid", "another column"}}) {
+    const double mapped = time(column);
+    fmt::print(
+        "tpcb with a rename, three functions and a filter on {}: {:.2f} s against {:.2f} s without; {:.2f} of the "
+        "speed (goal: 0.8)\n",
+        what, mapped, plain, plain / mapped);
+  }
+}
+
+void split(double scale) {
+  const Workload& workload = workload_named("big-update");
+  Arena arena;
+  workload.prepare(arena.source(), scale);
+  arena.freeze_target();
+  const Peers peers(arena);
+  const Flow whole(arena);
+  const Flow parts(arena, std::nullopt, "SPLIT_TRANS_RECS 100000\n");
+  workload.run(arena.source(), scale);
+  arena.insert_marker();
+  const auto [peer, name] = peers.best_time(arena);
+  const double unsplit = arena.time_catch_up(whole.target(), [&] { whole.start(); });
+  whole.drop();
+  const double cairn = arena.time_catch_up(parts.target(), [&] { parts.start(); });
+  arena.check_results();
+  fmt::print(
+      "big-update with SPLIT_TRANS_RECS: {:.2f} s; without, {:.2f} s; {} subscription {:.2f} s; {:.2f}x (goal: 2x)\n",
+      cairn, unsplit, name, peer, peer / cairn);
+}
+
+void logdump(double scale) {
+  const Workload& workload = workload_named("tpcb");
+  Arena arena;
+  workload.prepare(arena.source(), scale);
+  arena.freeze_target();
+  const Flow flow(arena);
+  workload.run(arena.source(), scale);
+  arena.insert_marker();
+  flow.fill_trail();
+  const auto began = SteadyClock::now();
+  flow.count_trail();
+  const std::chrono::duration<double> took = SteadyClock::now() - began;
+  flow.stop();
+  const std::uint64_t rows = flow.status("ex").rows;
+  fmt::print("logdump counts {} of tpcb in {}: {:.1f} million a second (goal: 2)\n", counted(rows, "row"),
+             format_seconds(took.count()), static_cast<double>(rows) / took.count() / 1e6);
 }
 
 }  // namespace cairn::bench
