@@ -12,6 +12,13 @@ std::string_view value_text(const Column& column, std::string_view bytes, std::s
   return scratch;
 }
 
+std::int64_t integer_of(const Column& column, std::string_view bytes) {
+  if (column.encoding == Encoding::text) return parse_number<std::int64_t>(bytes).value_or(0);
+  ByteReader in(bytes);
+  if (bytes.size() == 2) return in.fixed<std::int16_t>();
+  return bytes.size() == 4 ? in.fixed<std::int32_t>() : in.fixed<std::int64_t>();
+}
+
 std::string display_value(const Column& column, const Value& value, std::size_t limit) {
   if (!value.present()) return value.null() ? "NULL" : "<unchanged>";
   std::string scratch;

@@ -2,19 +2,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "common/text.h"
+#include "common/value_text.h"
 
 namespace cairn::replicat {
-namespace {
-
-std::int64_t integer_of(const Column& column, std::string_view bytes) {
-  if (column.encoding == Encoding::text) return parse_number<std::int64_t>(bytes).value_or(0);
-  ByteReader in(bytes);
-  if (bytes.size() == 2) return in.fixed<std::int16_t>();
-  return bytes.size() == 4 ? in.fixed<std::int32_t>() : in.fixed<std::int64_t>();
-}
-
-}  // namespace
 
 std::vector<SequenceAdvance> sequence_advances(const Batch& batch) {
   boost::unordered_flat_map<const TargetSequence*, std::int64_t> furthest;

@@ -119,21 +119,25 @@ void choose_key(Route& route, const TableStatement& statement) {
   std::ranges::sort(route.key);
 }
 
-void add_reshape(Route& route, const TableStatement& statement) {
+mapping::Reshape& add_reshape(Route& route, const TableStatement& statement) {
   std::vector<Column> targets;
   targets.reserve(route.target->columns.size());
   for (const TargetColumn& column : route.target->columns) targets.push_back({column.name, column.type});
-  route.reshape = std::make_shared<mapping::Reshape>(statement, *route.source, targets);
+  const auto reshape = std::make_shared<mapping::Reshape>(statement, *route.source, targets);
+  route.reshape = reshape;
   route.source = &route.reshape->output();
   route.mirrors = statement.mirrors();
   route.is_history = statement.switches.inserts_changes();
   route.omits_values = route.reshape->may_omit_values();
   route.has_queries = route.reshape->has_queries();
+  return *reshape;
 }
 
-void check_reshaped_key(Route& route) {
+void check_reshaped_key(const Route& route, mapping::Reshape& reshape) {
   const auto varies = [&](std::size_t column) { return !route.reshape->constant(column); };
-  if (!route.key_is_unique || std::ranges::none_of(route.key, varies)) route.reshape->require_key();
+  if (!route.key_is_unique || std::ranges::none_of(route.key, varies)) reshape.require_key();
+  // A discard keeps the whole old row.
+  if (route.key_is_unique && route.errors == nullptr) reshape.locate_by(route.key);
 }
 
 void report_unmapped(const Route& route, const TableStatement& statement) {
@@ -261,10 +265,10 @@ Route Mapping::route_for(const TableDef& table, const TableStatement& statement)
   Route route{.source = &table, .truncates = statement.switches.takes_truncates()};
   if (statement.errors.is_lenient()) route.errors = &statement.errors;
   find_target(route, statement);
-  if (mapping::Reshape::is_needed(statement, table)) add_reshape(route, statement);
+  mapping::Reshape* reshape = mapping::Reshape::is_needed(statement, table) ? &add_reshape(route, statement) : nullptr;
   pair_columns(route, target_);
   choose_key(route, statement);
-  if (route.reshape) check_reshaped_key(route);
+  if (reshape != nullptr) check_reshaped_key(route, *reshape);
   // A delete and an insert would lose a value that the mapping leaves alone, and a keyless row is known by all it has.
   route.fills_row &= !route.omits_values && (!route.key.empty() || !route.source->full_images ||
                                              std::ranges::all_of(route.source->columns, &Column::logged));

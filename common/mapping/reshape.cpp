@@ -123,6 +123,10 @@ void Reshape::add_output(Column column, const Expression& value) {
   output_.columns.push_back(std::move(column));
 }
 
+void Reshape::locate_by(const std::vector<std::size_t>& key) {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].locates = contains(key, i);
+}
+
 std::optional<std::size_t> Reshape::copy_of(std::size_t source_column) const {
   const auto found = std::ranges::find_if(outputs_, [&](const Output& output) {
     return output.value.kind == Kind::column && output.value.place == source_column;
@@ -295,7 +299,8 @@ Row Reshape::image(const Scope& scope, Image form, std::string& row) const {
     const bool lacks = lacking != output.reads.end();
     if (lacks && (form == Image::whole || (form == Image::update && !keeps_value(output, scope))))
       throw unsent(source_.columns[*lacking].name);
-    if (lacks || (form == Image::locator && !column.logged) || (form == Image::sketch && !output.stable)) {
+    if (lacks || (form == Image::locator && !(column.logged && output.locates)) ||
+        (form == Image::sketch && !output.stable)) {
       put_value(row, kUnchanged);
     } else if (output.value.kind == Kind::column) {
       put_value(row, scope.values[output.value.place]);

@@ -35,6 +35,9 @@ class Reshape {
   // A MAP has its target's columns.
   Reshape(const TableStatement& statement, TableDef source, std::optional<std::span<const Column>> targets = {});
 
+  // Spares old images the other columns.
+  void locate_by(const std::vector<std::size_t>& key);
+
   const TableDef& source() const { return source_; }
   // A column of it is `logged` if every image of a row can give it.
   const TableDef& output() const { return output_; }
@@ -67,6 +70,7 @@ class Reshape {
     std::vector<std::size_t> reads;
     bool pure = true;
     bool stable = true;
+    bool locates = true;
   };
   struct Bound : Filter {
     bool selects_rows = false;

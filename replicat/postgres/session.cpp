@@ -8,6 +8,7 @@
 #include "common/postgres/sql.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "common/value_text.h"
 #include "replicat/postgres/catalog.h"
 #include "replicat/postgres/ddl/alter.h"
 #include "replicat/postgres/ddl/runner.h"
@@ -26,6 +27,8 @@ using namespace std::string_view_literals;
 constexpr std::size_t kCopyFromRows = 500;
 constexpr std::size_t kCopyPieceBytes = 64 << 10;
 constexpr std::size_t kScanFromRows = 4;
+constexpr std::size_t kMergeFromRows = 1000;
+constexpr std::size_t kWidestGap = 2;  // between keys, on average
 // Each costs the server memory.
 constexpr std::size_t kMostStatements = 8000;
 
@@ -34,7 +37,7 @@ constexpr std::size_t kMostStatements = 8000;
 constexpr const char* kSessionSettings = R"(
   set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set enable_bitmapscan = off;
   set enable_hashjoin = off; set enable_mergejoin = off; set enable_memoize = off;
-  set max_parallel_workers_per_gather = 0; set synchronous_commit = off; 
+  set work_mem = '32MB'; set max_parallel_workers_per_gather = 0; set synchronous_commit = off; 
   select set_config('deadlock_timeout', '100ms', false) where has_parameter_privilege('deadlock_timeout', 'set'))";
 
 constexpr const char* kRenewTicket = "select pg_advisory_unlock_all(), pg_advisory_lock($1::int8)";
@@ -44,6 +47,31 @@ std::string planner_switch(bool scan) {
       "select set_config('enable_seqscan', '{0}', true), set_config('enable_hashjoin', '{0}', true),"
       " set_config('enable_nestloop', '{1}', true)",
       scan, !scan);
+}
+
+std::string merge_switch(bool merge) {
+  return fmt::format("select set_config('enable_mergejoin', '{}', true), set_config('enable_nestloop', '{}', true)",
+                     merge, !merge);
+}
+
+// So they are after a bulk UPDATE or DELETE. The key is unique, which bounds the scan whatever the table holds.
+bool are_dense(const Route& route, std::span<const NetChange> rows) {
+  if (rows.size() < kMergeFromRows || route.key.size() != 1 || !postgres_table(route).run_as.empty()) return false;
+  const Column& key = route.source->columns[route.key.front()];
+  if (key.type.kind != TypeKind::integer || route.target_column(route.key.front()).type.kind != TypeKind::integer)
+    return false;
+  std::int64_t least = INT64_MAX;
+  std::int64_t most = INT64_MIN;
+  for (const NetChange& row : rows) {
+    ByteReader old_key(row.old_key);
+    const Value value = take_value(old_key);
+    if (!value.present()) return false;
+    const std::int64_t number = integer_of(key, value.bytes);
+    least = std::min(least, number);
+    most = std::max(most, number);
+    if (static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least) > kWidestGap * rows.size()) return false;
+  }
+  return true;
 }
 
 class PostgresSession : public TargetSession {
@@ -281,8 +309,11 @@ class PostgresSession : public TargetSession {
     const Route& route = *shape.route;
     shape.many = rows.size() > 1 && (shape.verb == Verb::insert ? has_values(shape) : route.key_is_unique);
     if (shape.many) {
+      shape.dense = shape.verb != Verb::insert && are_dense(route, rows);
       Statement& found = statement(shape);
+      if (shape.dense) pipeline_.run(start_merging_);
       pipeline_.run(found, encoder_.bind_arrays(route, found.slots, rows), {&route, nullptr, rows.size()});
+      if (shape.dense) pipeline_.run(end_merging_);
       return;
     }
     for (const NetChange& row : rows) run_one(shape, row, {&route, nullptr, 1});
@@ -391,6 +422,8 @@ class PostgresSession : public TargetSession {
   Prepared save_{"savepoint attempt"};
   Prepared release_{"release attempt"};
 
+  Prepared start_merging_{merge_switch(true)};
+  Prepared end_merging_{merge_switch(false)};
   Prepared start_scans_{planner_switch(true)};
   Prepared end_scans_{planner_switch(false)};
 };

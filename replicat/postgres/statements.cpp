@@ -66,10 +66,14 @@ class Builder {
     return "t." + name(column) + (details(column).is_domain ? "::" + details(column).base_type : "");
   }
 
+  std::vector<Slot>::iterator find_slot(std::size_t column, bool from_before) {
+    return std::ranges::find_if(
+        slots_, [&](const Slot& known) { return known.column == column && known.from_before == from_before; });
+  }
+
   // The cast is to the base type, since an explicit cast to varchar(n) would cut the value where assignment refuses it.
   std::string value(std::size_t column, bool from_before) {
-    auto slot = std::ranges::find_if(
-        slots_, [&](const Slot& known) { return known.column == column && known.from_before == from_before; });
+    auto slot = find_slot(column, from_before);
     if (slot == slots_.end()) slot = slots_.insert(slot, {column, from_before, &wire_type(route_, column)});
     const auto number = slot - slots_.begin() + 1;
     const bool cast = slot->wire->name != route_.target_column(column).type.name;
@@ -168,7 +172,20 @@ class Builder {
     return joined(terms, " and ");
   }
 
-  std::string match() { return route_.key.empty() ? match_one_copy() : match_key(); }
+  std::string match() {
+    if (shape_.dense) return match_range();
+    return route_.key.empty() ? match_one_copy() : match_key();
+  }
+
+  std::string match_range() {
+    const std::size_t column = route_.key.front();
+    const std::string old_value = value(column, true);
+    const auto slot = find_slot(column, true);
+    return fmt::format(
+        "{0} = {1} and {0} between (select min(k::int8) from unnest({2}::{3}[]) k) and (select max(k::int8) from "
+        "unnest({2}::{3}[]) k)",
+        stored(column), old_value, parameter(slot - slots_.begin() + 1), slot->wire->name);
+  }
 
   // "= any (array[x])" can use an index but cannot be a merge or hash condition. So the only plan without a
   // sequential scan is one probe per row, even if the table was analyzed while it was tiny.

@@ -24,6 +24,8 @@ struct Shape {
   bool many = false;
   std::string assigned;  // for an update, or an insert that omits some: per source column, '1' if it gets a value
 
+  bool dense = false;  // many, whose integer keys lie so close that one index scan meets them all
+
   auto operator<=>(const Shape&) const = default;
 };
 

@@ -1,4 +1,4 @@
-// SPLIT_TRANS_RECS.
+// Large transactions, and SPLIT_TRANS_RECS.
 #include "mapped.h"
 
 namespace cairn::test {
@@ -43,6 +43,30 @@ TEST_CASE_METHOD(SplitFlow,
   CHECK(kills > 0);
   home.shell("START flow_rp");
   expect_equal();
+}
+
+TEST_CASE_METHOD(Mapped, "a bulk change of close keys scans the index once, and still notices a missing row") {
+  on_both(
+      fmt::format("create table t (id bigint primary key, v int, other {}); insert into t select g, 0 from "
+                  "generate_series(-3000, 3000) g",
+                  GENERATE("int", "inet")));
+  start_with("MAP public.*, TARGET public.*;");
+  const auto probes = [&] {
+    home.shell("STOP flow_rp");
+    eventually("its sessions have ended", [&] {
+      return target.sql(
+                 "select count(*) from pg_stat_activity where datname = current_database() and application_name like "
+                 "'cairn%'") == "0";
+    });
+    return std::stoi(target.sql("select idx_scan from pg_stat_user_tables where relname = 't'"));
+  };
+  source.sql("update t set v = id where id % 3 <> 0; delete from t where id > 1000");
+  expect_equal();
+  CHECK(probes() < 100);
+  target.sql("delete from t where id = -7");
+  source.sql("update t set v = 1 where id < 0");
+  home.attempt({"start", "flow"});
+  CHECK_THAT(failure(), Contains("id = -7"));
 }
 
 TEST_CASE_METHOD(SplitFlow, "after a failure in a later part, the rest follows, even without the parameter") {
