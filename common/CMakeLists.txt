@@ -34,6 +34,7 @@ cairn_folder(common
   mapping/expression.cpp
   mapping/expression_parser.cpp
   mapping/functions.cpp
+  mapping/guards.cpp
   mapping/moment.cpp
   mapping/reshape.cpp
   mapping/text_functions.cpp

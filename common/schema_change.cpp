@@ -7,7 +7,7 @@
 namespace cairn {
 
 BOOST_DESCRIBE_STRUCT(ColumnShape, (), (id, name, type, nullable, generated, initial))
-BOOST_DESCRIBE_STRUCT(TableShape, (), (name, parents, columns, key))
+BOOST_DESCRIBE_STRUCT(TableShape, (), (name, parents, columns, key, inherits))
 BOOST_DESCRIBE_STRUCT(TableChange, (), (id, before, after, recopied, rekeyed, needs_current_rows))
 BOOST_DESCRIBE_STRUCT(SchemaChange, (), (command, tables, objects, uncarried, problem, native))
 
@@ -28,6 +28,14 @@ void add_column_steps(const ColumnShape* old, const ColumnShape& column, std::ve
 }
 
 }  // namespace
+
+TableDef TableShape::as_def(TableId id) const {
+  TableDef def{id, name, parents, true};
+  for (const ColumnShape& column : columns) {
+    if (!column.generated) def.columns.push_back({.name = column.name, .type = column.type, .logged = true});
+  }
+  return def;
+}
 
 std::vector<std::string> TableChange::steps() const {
   if (!after) return {"drop"};

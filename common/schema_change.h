@@ -21,7 +21,10 @@ struct TableShape {
   TableName name;
   std::vector<TableName> parents;  // the tables it is a partition of, nearest first
   std::vector<ColumnShape> columns;
-  std::vector<std::int64_t> key;  // column ids
+  std::vector<std::int64_t> key;    // column ids
+  std::vector<TableName> inherits;  // other than as a partition
+
+  TableDef as_def(TableId id) const;
   bool operator==(const TableShape&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include "extract/capture.h"
 
 #include "common/log.h"
+#include "common/mapping/guards.h"
 
 namespace cairn::extract {
 namespace {
@@ -54,10 +55,18 @@ void Capture::define(TableDef table, bool followed) {
   }
   Table& known = tables_[table.id];
   const auto last = std::exchange(known, {}).reshape;
-  if (!followed && statements.empty()) return;
+  if (statements.empty() && !followed) return;
+  if (statements.empty() && std::ranges::any_of(parameters_.statements, &TableStatement::reshapes)) {
+    if (parameters_.tables.excludes(table)) return;
+    throw Error(
+        kMappingFailed,
+        fmt::format("{} has been renamed or detached, and no TABLE tells which clauses it has now", table.name.text()),
+        "", "Add a TABLE or TABLEEXCLUDE for it, and start Extract again.");
+  }
   if (was_wanted) {
-    mapping::require_clauses_after_rename(parameters_, first->second, table);
-    if (last) mapping::require_clauses_after_rename(parameters_, last->source(), table);
+    mapping::require_same_clauses(parameters_, first->second, table);
+    mapping::refuse_renamed_column(parameters_, first->second, table);
+    if (last) mapping::refuse_renamed_column(parameters_, last->source(), table);
     mark_retyped(table, first->second);
   }
   const mapping::CapturedForm form(parameters_, std::move(table));

@@ -24,6 +24,7 @@ struct SourceTable {
   bool in_log = true;
   bool needs_preparing = false;
   bool has_trandata = false;
+  std::vector<TableName> inherits;  // other than as a partition
   std::vector<std::int64_t> column_ids;
   std::vector<std::size_t> key;  // the columns that name a row, ascending: all of them if it has no key
 };

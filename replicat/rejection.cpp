@@ -60,11 +60,16 @@ Rejection wrong_count(const Attempt& attempt, std::uint64_t expected, std::uint6
 Rejection refused(const Attempt& attempt, const Error& cause, std::string_view state) {
   if (state == kRowIsDuplicate) {
     return reject(attempt, kRowDuplicate, state, cause.what(), cause.detail,
-                  "The target has a row that the source did not. Delete it there, then start Replicat again.");
+                  attempt.route->mirrors
+                      ? "The target has a row that the source did not. Delete it there, then start Replicat again."
+                      : "The MAP keeps rows that the source deletes. Add HANDLECOLLISIONS to overwrite them, or take "
+                        "the unique index off a history table.");
   }
   const bool plain = cause.code == kStatementFailed;
   return reject(attempt, plain ? kChangeRejected : cause.code, state, cause.what(), cause.detail,
-                plain ? "Make the target table accept what the source's does, then start Replicat again." : cause.hint);
+                plain ? "Make the target table accept what the source's does, or what a mapping makes of that, then "
+                        "start Replicat again."
+                      : cause.hint);
 }
 
 }  // namespace cairn::replicat

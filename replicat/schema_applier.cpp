@@ -1,6 +1,7 @@
 #include "replicat/schema_applier.h"
 
 #include "common/log.h"
+#include "common/mapping/guards.h"
 #include "common/text.h"
 #include "replicat/leniency.h"
 #include "replicat/rejection.h"
@@ -57,12 +58,9 @@ struct SchemaApplier::Attempt {
   // Where other tables' rows are too, the schema change itself empties nothing.
   void empty_shares(const TableChange& change) {
     if (!change.recopied || !change.before || outer.stale_.has(change.id)) return;
-    TableDef& table = rewritten.emplace_back(TableDef{change.id, change.before->name, change.before->parents, true});
+    TableDef& table = rewritten.emplace_back(change.before->as_def(change.id));
     table.rewritten = true;
     if (std::ranges::none_of(destinations(outer.parameters_, table), &Destination::is_shared)) return;
-    for (const ColumnShape& column : change.before->columns) {
-      if (!column.generated) table.columns.push_back({.name = column.name, .type = column.type, .logged = true});
-    }
     for (const Route& route : routes().routes(table)) {
       if (!route.share.empty()) job.truncated.push_back(&route);
       if (!route.shares_target) continue;
@@ -74,7 +72,11 @@ struct SchemaApplier::Attempt {
   }
 
   void take_schema_change(const SchemaChange& change) {
-    for (const TableChange& table : change.tables) empty_shares(table);
+    for (const TableChange& table : change.tables) {
+      if (const auto lacking = mapping::require_same_clauses(outer.parameters_, table))
+        notes.push_back(*lacking + " is not carried");
+      empty_shares(table);
+    }
     end_rows();
     for (const std::string& object : change.uncarried) notes.push_back(object + " is not carried");
     if (!change.problem.empty()) {

@@ -12,6 +12,7 @@ cairn_folder(tools
   admin/load_task.cpp
   admin/loads.cpp
   admin/mappings.cpp
+  admin/name_checks.cpp
   admin/positions.cpp
   admin/processes.cpp
   admin/recovery.cpp

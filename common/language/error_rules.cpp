@@ -24,7 +24,8 @@ std::string take_state(Statement& statement) {
   if (statement.accept("DEFAULT")) return "";
   std::string written = upper(statement.text("an error or DEFAULT"));
   for (const auto& [number, state] : kOracleErrors) {
-    if (written == number || written == fmt::format("-{}", number)) return std::string(state);
+    if (parse_number<unsigned>(written.substr(written.starts_with('-') ? 1 : 0)) == parse_number<unsigned>(number))
+      return std::string(state);
   }
   if (is_fault_of_row(written) || parse_number<std::uint32_t>(written)) return written;
   throw unknown_error(statement.place(), written);

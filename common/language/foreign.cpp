@@ -18,7 +18,7 @@ constexpr std::string_view kOtherValues = "It would change values, which Cairn c
 constexpr std::string_view kOtherTiming = "It would change when transactions are applied, or split them.";
 
 constexpr ForeignWords kForeign[] = {
-    {"", "BR THREADOPTIONS", harmless, kTunesOracle},
+    {"", "BR THREADOPTIONS INSERTAPPEND NOINSERTAPPEND", harmless, kTunesOracle},
     {"", "ASSUMETARGETDEFS DYNAMICRESOLUTION WILDCARDRESOLVE UPDATERECORDFORMAT PASSTHRU NOPASSTHRU", harmless,
      "Trails describe their own tables."},
     {"",
@@ -26,11 +26,13 @@ constexpr ForeignWords kForeign[] = {
      "LAGCRITICALMINUTES "
      "LAGINFOMINUTES LAGREPORTHOURS LAGREPORTMINUTES REPORT REPORTROLLOVER STATOPTIONS WARNLONGTRANS",
      harmless, "Cairn keeps its own house."},
-    {"", "BATCHSQL COMMIT_SERIALIZATION MAP_PARALLELISM", harmless,
+    {"", "BATCHSQL COMMIT_SERIALIZATION MAP_PARALLELISM CHUNK_SIZE LOOK_AHEAD_TRANSACTIONS", harmless,
      "Replicat always applies in sets, commits in order, and maps on one thread."},
-    {"", "COMPRESSDELETES COMPRESSUPDATES INITIALLOADOPTIONS NOUPDATEINSERTS", harmless, "Cairn does so in any case."},
+    {"", "COMPRESSDELETES COMPRESSUPDATES INITIALLOADOPTIONS NOUPDATEINSERTS ALLOWNOOPUPDATES USEANSISQLQUOTES",
+     harmless, "Cairn does so in any case."},
     {"", "USERID", refused, kStoredLogins},
-    {"", "UPDATEINSERTS", refused, "HANDLECOLLISIONS updates a row that an insert finds in its way."},
+    {"", "NOUSEANSISQLQUOTES", refused, "Double quotes are for names. Put text in single quotes."},
+    {"", "UPDATEINSERTS OVERRIDEDUPS", refused, "HANDLECOLLISIONS updates a row that an insert finds in its way."},
     {"", "COLMATCH", refused, "Pair the columns with COLMAP, which a macro can repeat."},
     {"", "SQLEXEC", refused, "It is carried out only as a clause of MAP."},
     {"", "DDLERROR", refused, "Replicat stops at a schema change that fails, since later rows depend on it."},
@@ -56,7 +58,7 @@ constexpr ForeignWords kForeign[] = {
     {"DBOPTIONS", "HOST CONNECTIONPORT", refused, kStoredLogins},
     {"DBOPTIONS", "SUPPRESSTRIGGERS NOSUPPRESSTRIGGERS DEFERREFCONST", refused,
      "Ordinary triggers and foreign keys never act on the target. ENABLE ALWAYS makes a trigger fire."},
-    {"FETCHOPTIONS", "USESNAPSHOT NOUSESNAPSHOT", harmless, kTunesOracle},
+    {"FETCHOPTIONS", "USESNAPSHOT NOUSESNAPSHOT FETCHPKUPDATECOLS", harmless, kTunesOracle},
     {"DDLOPTIONS", "REPORT NOREPORT ADDTRANDATA", harmless,
      "Schema changes are always reported, and new tables prepared."},
     {"DDL", "EXCLUDE OPTYPE OBJTYPE OBJNAME INSTR UNMAPPED OTHER", refused,
@@ -69,6 +71,8 @@ constexpr ForeignWords kForeign[] = {
     {"TABLE", "COMPARECOLS RESOLVECONFLICT", refused, "Cairn cannot yet detect conflicts."},
     {"SQLEXEC", "EXEC ALLPARAMS DBOP TRACE MAXVARCHARLEN PARAMBUFSIZE", refused,
      "A query runs once for each change, with values of any size."},
+    {"TABLE", "SQLPREDICATE", refused, "Write it as WHERE (test)."},
+    {"TABLE", "TARGET", refused, "A statement has one, and only in a MAP."},
     {"TABLE", "FETCHCOLS FETCHMODCOLS TRIMSPACES", refused, kOtherValues},
     {"TABLE", "EVENTACTIONS THREAD THREADRANGE", refused, kOtherTiming},
     {"GLOBALS", "GGSCHEMA= ENABLEMONITORING MGRSERVNAME=", harmless,

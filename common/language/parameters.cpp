@@ -212,6 +212,8 @@ constexpr Parameter kParameters[] = {
     {"FILTER", "([{ON | IGNORE} {INSERT | UPDATE | DELETE}, ...] test [, RAISEERROR n])",
      "A clause: the same, perhaps for some operations only, or with an error for REPERROR.", std::nullopt,
      refuse_stray_clause},
+    {"GETBEFORECOLS", "(ON UPDATE ALL, ...)", "A clause: has whole old rows logged, whichever columns it names.",
+     kExtract, refuse_stray_clause},
     {"TOKENS", "(name = expression, ...)", "A clause: stores values with each change, for @TOKEN.", kExtract,
      refuse_stray_clause},
     {"SQLEXEC",

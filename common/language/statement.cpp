@@ -11,6 +11,7 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t kLongestShown = 64;
+constexpr std::size_t kFewWords = 5;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> costs(to.size() + 1);
@@ -58,8 +59,13 @@ std::string_view Statement::choose(std::span<const std::string_view> keywords, s
     if (accept(keyword)) return keyword;
   }
   if (done()) throw error(fmt::format("{} is missing", what), fmt::format("Add {}.", fmt::join(keywords, " or ")));
+  // Among many, one that is far off would be taken for advice.
+  const std::string_view guess = nearest(peek(), keywords);
+  const bool is_likely = keywords.size() <= kFewWords || guess.starts_with(peek()) ||
+                         edit_distance(peek().substr(0, kLongestShown), guess) <= 3;
   throw error(fmt::format("expected {}, found {}", what, shown_next()),
-              fmt::format("The nearest valid word is {}.", nearest(peek(), keywords)));
+              is_likely ? fmt::format("The nearest valid word is {}.", guess)
+                        : "Cairn does not know this word. HELP in the shell lists those that it does.");
 }
 
 std::string_view Statement::choose(std::initializer_list<std::string_view> keywords) {

@@ -41,6 +41,9 @@ class TableParser {
     while (!statement_.done() && statement_.peek() != ")") {
       if (mapping::take_mapping_clause(statement_, clauses_, context_)) {
         has_clauses = true;
+      } else if (!is_map() && statement_.accept("GETBEFORECOLS")) {
+        mapping::take_clause(statement_);
+        table_.switches.logs_whole_rows = true;
       } else if (!is_map() || !take_map_clause()) {
         take_key();
       }

@@ -16,10 +16,4 @@ struct CapturedForm {
   std::shared_ptr<const Reshape> reshape;  // null if its changes go there as they are
 };
 
-// Of those that match, one with clauses comes first, so that nothing gets past it. Throws if there are two.
-const TableStatement* capture_statement(const Parameters& parameters, const TableDef& table);
-
-// Throws if renaming a table, or where `before` has columns one of those, may let through what is kept out.
-void require_clauses_after_rename(const Parameters& parameters, const TableDef& before, const TableDef& after);
-
 }  // namespace cairn::mapping

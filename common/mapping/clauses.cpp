@@ -153,6 +153,15 @@ bool Clauses::carries(const std::string& column) const {
   return !excludes(column) && !assigns(column) && (!has_colmap || uses_defaults);
 }
 
+std::vector<std::string> Clauses::replaced() const {
+  std::vector<std::string> names = dropped;
+  for (const Assignment& assignment : columns) {
+    if (assignment.value.kind != Expression::Kind::column || assignment.value.name != assignment.name)
+      names.push_back(assignment.name);
+  }
+  return names;
+}
+
 bool Clauses::has_range() const {
   const auto is_range = [](const Expression& part) { return part.function == &function_named("@RANGE"); };
   return std::ranges::any_of(filters, [&](const Filter& filter) { return filter.test.any(is_range); });

@@ -45,6 +45,8 @@ struct Clauses {
   bool assigns(const std::string& column) const;
   // Whether the column goes to its namesake as it is.
   bool carries(const std::string& column) const;
+  // Those that COLSEXCEPT names, or COLMAP gives other values.
+  std::vector<std::string> replaced() const;
   // Whether it takes one of several ranges of the table.
   bool has_range() const;
 };

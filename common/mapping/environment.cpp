@@ -1,5 +1,7 @@
 #include "common/mapping/environment.h"
 
+#include <sys/utsname.h>
+
 #include "common/mapping/expression_parser.h"
 #include "common/mapping/moment.h"
 #include "common/text.h"
@@ -14,6 +16,12 @@ Datum operation_of(const Scope& scope) { return Datum::of(upper(std::string(oper
 template <auto Header::* kField>
 Datum number_in(const Scope& scope) {
   return Datum::number(static_cast<std::int64_t>(scope.header.*kField));
+}
+
+Datum host_name(const Scope&) {
+  utsname machine{};
+  ::uname(&machine);
+  return Datum::of(machine.nodename);
 }
 
 constexpr std::string_view kTableName = "'GGHEADER', 'TABLENAME'";
@@ -36,6 +44,9 @@ constexpr EnvironmentKey kKeys[] = {
     {"'RECORD', 'FILESEQNO'", "", "The number of the trail's segment.", trail, number_in<&Header::segment>},
     {"'RECORD', 'FILERBA'", "", "The offset of the frame in it.", trail, number_in<&Header::offset>},
     {"'GGENVIRONMENT', 'GROUPNAME'", "", "The group's name in capitals.", nothing, nullptr},
+    {"'GGENVIRONMENT', 'HOSTNAME'", "", "The name of the machine that the group runs on.", nothing, host_name},
+    {"'JULIANTIMESTAMP'", "", "The present, in UTC, for @DATE's JTS.", nothing,
+     [](const Scope&) { return Datum::number(static_cast<std::int64_t>(now()) + kJulianMicrosOf1970); }},
     {"'LASTERR', 'DBERRNUM'", "", "The SQLSTATE, or RAISEERROR's number.", error,
      [](const Scope& scope) { return Datum::of(scope.error->state); }},
     {"'LASTERR', 'DBERRMSG'", "", "The error's message.", error,
@@ -50,14 +61,15 @@ constexpr EnvironmentKey kKeys[] = {
 std::span<const EnvironmentKey> environment_table() { return kKeys; }
 
 void prepare_environment(Expression& call, ExpressionContext& context) {
-  const std::string name =
-      upper(fmt::format("'{}', '{}'", call.arguments[0].constant.text, call.arguments[1].constant.text));
+  std::string name;
+  for (const Expression& word : call.arguments)
+    name += fmt::format("{}'{}'", name.empty() ? "" : ", ", upper(word.constant.text));
   const auto* key = std::ranges::find(kKeys, name, &EnvironmentKey::name);
   if (key == std::end(kKeys)) {
     std::vector<std::string_view> names(std::size(kKeys));
     std::ranges::transform(kKeys, names.begin(), &EnvironmentKey::name);
     throw Error(kSyntax, fmt::format("@GETENV has no {}", name), "",
-                fmt::format("The nearest is {}.", nearest(name, names)));
+                fmt::format("The nearest is {}. HELP @GETENV lists all.", nearest(name, names)));
   }
   if (key->needs != nothing && context.kind == GroupKind::extract) {
     throw Error(kSyntax, fmt::format("Extract does not know {} while it writes a change", name), "",

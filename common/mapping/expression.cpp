@@ -9,7 +9,7 @@ namespace {
 using Kind = Expression::Kind;
 
 Datum result_named(const QueryRow& row, const std::string& name) {
-  if (row.empty()) return {Datum::State::missing};
+  if (row.empty()) return {Datum::State::missing, {}, kNoResult};
   for (const auto& [column, value] : row) {
     if (lower(column) == lower(name) || (name == "return_value" && row.size() == 1)) return value;
   }

@@ -31,6 +31,9 @@ struct LastError {
 // A query's first row, by column. Empty if it had none.
 using QueryRow = std::vector<std::pair<std::string, Datum>>;
 
+// The text of a datum that is missing for that reason.
+inline constexpr const char* kNoResult = "no result";
+
 struct Scope {
   const TableDef& table;
   std::span<const Value> values;

@@ -76,6 +76,10 @@ class Parser {
         left = call(name, std::move(left), chain(level + 1));
       }
     }
+    if (!words_.after_comma() && contains(std::array{"||", "IS", "IN", "LIKE", "BETWEEN"}, words_.peek())) {
+      throw words_.error(fmt::format("{} is SQL, and no operator here", words_.peek()),
+                         "Use @STRCAT, = @NULL, @VALONEOF, @STRFIND or two comparisons.");
+    }
     return left;
   }
 

@@ -50,9 +50,6 @@ constexpr Descriptor kDescriptors[] = {
 constexpr std::array<std::string_view, 12> kMonths = {"JAN", "FEB", "MAR", "APR", "MAY", "JUN",
                                                       "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"};
 constexpr std::array<std::string_view, 7> kWeekdays = {"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"};
-constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
-// A Julian day begins at noon.
-constexpr std::int64_t kJulianMicrosOf1970 = kJulianDayOf1970 * kMicrosPerDay - kMicrosPerDay / 2;
 constexpr std::int64_t kLastYear = 30'000;
 constexpr std::int64_t kLastDay = 365 * (kLastYear - 1970);
 

@@ -12,6 +12,10 @@ namespace cairn::mapping {
 inline constexpr std::int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr std::int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
 
+inline constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
+// A Julian day begins at noon.
+inline constexpr std::int64_t kJulianMicrosOf1970 = kJulianDayOf1970 * kMicrosPerDay - kMicrosPerDay / 2;
+
 struct Moment {
   std::int64_t written = 0;  // microseconds since 1970, by the clock that it is written in
   std::int64_t offset = 0;   // of that clock from UTC

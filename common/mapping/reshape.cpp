@@ -28,7 +28,7 @@ bool Reshape::is_needed(const TableStatement& statement, const TableDef& source)
 Reshape::Reshape(const TableStatement& statement, TableDef source, std::optional<std::span<const Column>> targets)
     : place_(statement.place),
       switches_(statement.switches),
-      in_extract_(!targets),
+      in_extract_(!statement.target),
       source_(std::move(source)),
       output_(source_) {
   const Clauses& clauses = statement.clauses ? *statement.clauses : kNoClauses;
@@ -40,7 +40,9 @@ Reshape::Reshape(const TableStatement& statement, TableDef source, std::optional
     if (!column.token && clauses.carries(column.name) && !lacks_namesake)
       add_output(column, {.kind = Kind::column, .name = column.name});
   }
-  for (const Assignment& assignment : clauses.columns) add_assignment(assignment, targets);
+  for (const Assignment& assignment : clauses.columns) {
+    if (!in_extract_ || find_column(source_.columns, assignment.name)) add_assignment(assignment, targets);
+  }
   for (const Assignment& token : clauses.tokens)
     add_output({.name = token.name, .type = {"text", -1, TypeKind::text}, .token = true}, token.value);
   if (outputs_.empty() && !source_.columns.empty()) {
@@ -309,8 +311,10 @@ Row Reshape::image(const Scope& scope, Image form, std::string& row) const {
       if (datum.state == State::unsent && form < Image::sent) throw unsent(datum.text);
       if (datum.state == State::invalid && form != Image::sketch)
         throw fault("compute " + display_name(column.name), datum.text, kRowIsInvalid, scope);
-      // In the trail, a value that is left out would stand for one that the source did not send.
-      const bool is_null = datum.state == State::null || (in_extract_ && datum.state == State::missing);
+      // Left out, it would stand for an unsent value in the trail, and leave the last lookup's result in an update.
+      const bool is_null =
+          datum.state == State::null ||
+          (datum.state == State::missing && (in_extract_ || (form == Image::update && datum.text == kNoResult)));
       put_value(row, datum.present() ? Value::of(std::move(datum).stored_as(column.type.kind))
                      : is_null       ? Value{}
                                      : kUnchanged);

@@ -40,6 +40,27 @@ Datum concatenate(std::span<Datum> values) {
   return Datum::of(std::move(values[0].text));
 }
 
+Datum concatenate_starts(std::span<Datum> values) {
+  std::string joined;
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const auto count = whole_number(values[i + 1]);
+    if (!count) return no_position();
+    joined.append(values[i].text, 0, bytes_of(values[i].text, *count));
+  }
+  return Datum::of(std::move(joined));
+}
+
+Datum compare_texts(std::span<Datum> values) {
+  return Datum::number(std::clamp(values[0].text.compare(values[1].text), -1, 1));
+}
+
+Datum compare_starts(std::span<Datum> values) {
+  const auto count = whole_number(values[2]);
+  if (!count) return no_position();
+  for (Datum& value : values.first(2)) value.text.erase(bytes_of(value.text, *count));
+  return compare_texts(values);
+}
+
 Datum extract_text(std::span<Datum> values) {
   const auto first = whole_number(values[1]);
   const auto last = whole_number(values[2]);

@@ -8,6 +8,9 @@ namespace cairn::mapping {
 struct ExpressionContext;
 
 Datum concatenate(std::span<Datum> values);
+Datum concatenate_starts(std::span<Datum> values);
+Datum compare_texts(std::span<Datum> values);
+Datum compare_starts(std::span<Datum> values);
 Datum extract_text(std::span<Datum> values);
 Datum find_text(std::span<Datum> values);
 Datum text_length(std::span<Datum> values);

@@ -44,6 +44,20 @@ std::vector<DescribeQuery> split_queries() {
 
 }  // namespace
 
+bool SchemaObject::judges_any(std::span<const std::string> names) const {
+  if (kind == "CONSTRAINT" ? type == "p" : kind != "INDEX" || !unique) return false;
+  const std::string words = lower(definition) + ' ';
+  return std::ranges::any_of(names, [&](const std::string& column) {
+    const std::string word = lower(column);
+    for (std::size_t at = words.find('('); (at = words.find(word, at)) != std::string::npos; ++at) {
+      if (contains(std::string_view("( \""), words[at - 1]) &&
+          contains(std::string_view("), \":["), words[at + word.size()]))
+        return true;
+    }
+    return false;
+  });
+}
+
 bool SchemaObject::follows_rows() const {
   if (kind == "CONSTRAINT") return type != "n" && table_kind != "d" && (type != "c" || !valid);
   return kind == "STATISTICS" || (is_part() && kind != "COLUMN");

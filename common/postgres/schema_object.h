@@ -109,6 +109,8 @@ struct SchemaObject {
   TableName relation() const { return {schema, is_part() ? table : name}; }
   // Whether pg_dump would build it after the rows.
   bool follows_rows() const;
+  // Whether it is a constraint or unique index, but no primary key, whose text names one of these columns.
+  bool judges_any(std::span<const std::string> names) const;
   // "index shop.by_day"
   std::string text() const;
 };

@@ -44,6 +44,10 @@ constexpr std::string_view kParents = R"(
   from chosen c, pg_partition_ancestors(c.oid) with ordinality a (relid, depth), pg_class p, pg_namespace n
   where c.relispartition and depth > 1 and p.oid = a.relid and n.oid = p.relnamespace order by depth)";
 
+constexpr std::string_view kInherited = R"(
+  select c.oid, n.nspname, p.relname from chosen c, pg_inherits, pg_class p, pg_namespace n
+  where not c.relispartition and inhrelid = c.oid and p.oid = inhparent and n.oid = p.relnamespace)";
+
 constexpr std::string_view kColumns = R"(
   select atttypid <> base_oid, base_schema, base_name, base_modifier, base_is_enum, c.oid, attname, atttypid,
          exists (select from pg_index where indrelid = c.oid and attnum = any (indkey[0:indnkeyatts - 1])
@@ -84,6 +88,10 @@ std::vector<CatalogTable> read_chosen(postgres::Connection& connection, std::str
     if (const auto place = places.find(row.number(0)); place != places.end()) {
       tables[place->second].table.def.parents.push_back({row.text(1), row.text(2)});
     }
+  }
+  for (const auto row : connection.execute(chosen + std::string(kInherited))) {
+    if (const auto place = places.find(row.number(0)); place != places.end())
+      tables[place->second].table.inherits.push_back({row.text(1), row.text(2)});
   }
   for (const auto row : connection.execute(chosen + fmt::format(kColumns, postgres::kBaseTypeSql, logged_kinds))) {
     const auto place = places.find(row.number(5));

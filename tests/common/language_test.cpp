@@ -86,7 +86,7 @@ TEST_CASE("rules for errors govern the MAP statements that follow, whose clauses
   using enum ErrorAction;
   const Parameters parameters = parse(kHead + R"(MAP a.first, TARGET a.*;
       REPERROR (DEFAULT, DISCARD)
-      REPERROR -1, IGNORE
+      REPERROR -0001, IGNORE
       HANDLECOLLISIONS
       MAP a.second, TARGET a.*, NOHANDLECOLLISIONS, REPERROR (23514, ABEND);
       REPERROR RESET

@@ -60,6 +60,38 @@ TEST_CASE_METHOD(Mapped, "rows enter and leave a filter whole, and the target eq
   CHECK(source.sql("select relreplident from pg_class where relname = 't'") == "d");
 }
 
+TEST_CASE_METHOD(Mapped, "a mapped load under writes ends equal through kills, while a history gets each change once") {
+  source.sql(R"(create table t (id int primary key, v int, turns int, pad text); 
+                insert into t select g, g % 10, 0, repeat(md5(g::text), 8) from generate_series(1, 40000) g)");
+  target.sql(
+      "create table u (site text, no int, w int, primary key (site, no)); insert into u values ('other', 1, 1); create "
+      "table log (id int, turns int); insert into log values (0, 0)");
+  start_with(R"(MAP public.t, TARGET public.u, WHERE (v < 8), COLMAP (site = 'here', no = id, w = v * turns);
+                IGNOREINSERTS
+                MAP public.t, TARGET public.log, INSERTALLRECORDS, COLS (id, turns);)",
+             "TABLE public.t, COLSEXCEPT (pad), WHERE (id > 100);");
+  Writers writers(source, {"-R", "300"},
+                  "\\set id random(101, 40000)\nupdate t set v = (v + 3) % 10, turns = turns + 1 where id in (:id, :id "
+                  "/ 100 + 101);");
+  home.cairn({"reload", "flow", "public.t", "--rate", "3MB"});
+  for (const auto& [percent, group] : {std::pair{20U, "flow_ex"}, {45U, "flow_rp"}, {70U, "flow_ex"}}) {
+    eventually("the load has come far enough", [&, share = percent] {
+      const auto load = home.status("flow_rp").load;
+      return load && load->total_bytes > 0 && 100 * load->bytes >= share * load->total_bytes;
+    });
+    home.kill(group);
+    home.cairn({"start", "flow"});
+  }
+  CHECK_THAT(home.cairn({"verify", "flow"}), Contains("equal"));
+  writers.stop();
+  CHECK(rows("select no, w from u where site = 'here'") ==
+        rows_in(source, "select id, v * turns from t where id > 100 and v < 8"));
+  CHECK(rows("select id, turns from log where id > 0") ==
+        rows_in(source, "select id, generate_series(1, turns) from t"));
+  CHECK(rows("select no from u where site = 'other'") == "(1)");
+  CHECK_THAT(home.report("flow_ex"), Contains("replacing the rows of"));
+}
+
 TEST_CASE_METHOD(Mapped,
                  "what Extract excludes or masks is in no trail, whether it comes by change, load or schema change") {
   source.sql(R"(create table t (id int primary key, tier text, card text, mail text);
@@ -77,15 +109,16 @@ TEST_CASE_METHOD(Mapped,
       R"(insert into t values (3, 'open', 'HUSH', 'HUSH@a'), (4, 'HUSH', '', ''); update t set tier = 'HUSH' where id = 3;
                 update t set tier = 'open', mail = 'HUSH@a' where id = 2;
                 alter table t alter card set default 'HUSH', add note text default 'n'; create index on t (card);
+                alter table t add check (mail <> 'HUSH' and length(mail) <> 6 or mail like '%@%') not valid;
                 alter table t alter card type varchar(9) using 'HUSH' || id; update t set note = 'm' where id = 2)");
   CHECK(rows("select id, mail, note from t") == "(1,3e4144,n) (2,3e4144,m)");
   CHECK(rows("select host from t where id = 2") == "(UPDATE2)");
   CHECK_THAT(dumped_trail(), Contains("3e4144") && !Contains("HUSH"));
   CHECK_THAT(home.cairn({"verify", "flow"}), Contains("Not compared in public.t") && Contains("host"));
 
-  source.sql(GENERATE("alter table t rename card to pan", "alter table t rename to u"));
-  CHECK_THAT(failure(), Contains("flow_ex.prm:6") && Contains("start Extract again"));
-  CHECK_THAT(dumped_trail(), !Contains("pan"));
+  source.sql(GENERATE("alter table t rename card to pan", "alter table t rename to u; update u set card = 'HUSH'"));
+  CHECK_THAT(failure(), Contains("CAIRN-5010") && Contains("start Extract again"));
+  CHECK_THAT(dumped_trail(), !Contains("pan") && !Contains("HUSH"));
 }
 
 TEST_CASE_METHOD(Mapped, "a misspelt excluded column, or a lost key, stops a group before anything gets through") {
@@ -219,8 +252,7 @@ TEST_CASE_METHOD(Mapped, "a range of a table is never truncated whole, and an ar
 }
 
 TEST_CASE_METHOD(Mapped, "a keyless row is found by the values that its source decides") {
-  source.sql("create table t (v int)");
-  target.sql("create table t (v int, op text)");
+  on_both("create table t (v int, op text)");
   const std::string stamp = ", COLMAP (USEDEFAULTS, op = @GETENV ('GGHEADER', 'OPTYPE'));";
   const bool in_extract = GENERATE(false, true);
   start_with("MAP public.t, TARGET public.t" + (in_extract ? ";" : stamp),
@@ -240,6 +272,49 @@ TEST_CASE_METHOD(Mapped, "a TABLE that wins does not let through what another ke
   source.sql("insert into t values (1, 'HUSH')");
   CHECK_THAT(failure(), Contains("would let through"));
   CHECK_THAT(dumped_trail(), !Contains("HUSH"));
+}
+
+TEST_CASE_METHOD(Mapped, "a table does not slip from under its clauses to a wildcard") {
+  on_both(
+      "create table cust (id int primary key, card text); create table p (like cust including all) partition by list "
+      "(id); create table p1 partition of p default");
+  const bool in_extract = GENERATE(false, true);
+  const auto mask = [&](const std::string& table) {
+    return fmt::format("\n{0} {1}{2}, COLMAP (USEDEFAULTS, card = 'x');", in_extract ? "TABLE" : "MAP", table,
+                       in_extract ? "" : ", TARGET " + table);
+  };
+  const auto use = [&](const std::string& masks) {
+    write("MAP public.*, TARGET public.*;" + (in_extract ? "" : masks), "TABLE public.*;" + (in_extract ? masks : ""));
+  };
+  start_with("MAP public.*, TARGET public.*;");
+  use(mask("public.custs"));
+  CHECK_THAT(home.attempt({"reload", "flow", "public.cust"}).err, Contains("there is no table public.custs"));
+  use(mask("public.cust") + mask("public.p"));
+  home.cairn({"reload", "flow", "public.cust"});
+  wait();
+
+  const auto [change, heir] =
+      GENERATE(table<std::string, std::string>({{"alter table cust rename to buyer", "buyer"},
+                                                {"alter table p detach partition p1", "p1"},
+                                                {"create table old () inherits (cust)", "old"}}));
+  source.sql(fmt::format("{}; insert into {} values (1, 'HUSH')", change, heir));
+  CHECK_THAT(failure(), Contains("would let through what this keeps out"));
+  use(mask("public.cust") + mask("public.p") + mask("public." + heir));
+  home.cairn({"start", "flow"});
+  CHECK(rows(heir) == "(1,x)");
+}
+
+TEST_CASE_METHOD(Mapped, "a filled table that is attached comes under its parent's filter, rows and all") {
+  on_both("create table p (id int primary key, open bool) partition by range (id)");
+  const bool in_extract = GENERATE(false, true);
+  start_with(in_extract ? "MAP public.*, TARGET public.*;"
+                        : "MAP public.*, TARGET public.*; MAP public.p, TARGET public.p, WHERE (open);",
+             in_extract ? "TABLE public.*; TABLE public.p, WHERE (open);" : "TABLE public.*;");
+  source.sql("create table p1 (like p including all); insert into p1 values (1, true), (2, false)");
+  source.sql("alter table p attach partition p1 for values from (0) to (9)");
+  CHECK(rows("p") == "(1,t)");
+  source.sql("update p set open = not open");
+  CHECK(rows("p") == "(2,t)");
 }
 
 TEST_CASE_METHOD(Mapped, "each switch has its effect on the statements after it") {
@@ -273,8 +348,10 @@ TEST_CASE_METHOD(Mapped, "an Extract's switches keep changes out of the trail, o
       "including all)");
   start_with("MAP public.*, TARGET public.*;",
              fmt::format("IGNORETRUNCATES\nTABLE public.a;\nGETTRUNCATES\nIGNOREDELETES\nTABLE "
-                         "public.b;\nGETDELETES\n{}\nTABLE public.c;",
-                         GENERATE("LOGALLSUPCOLS", "NOCOMPRESSUPDATES", "NOCOMPRESSDELETES", "GETUPDATEBEFORES")));
+                         "public.b;\nGETDELETES\n{}",
+                         GENERATE("LOGALLSUPCOLS; TABLE public.c;", "NOCOMPRESSUPDATES; TABLE public.c;",
+                                  "NOCOMPRESSDELETES; TABLE public.c;", "GETUPDATEBEFORES; TABLE public.c;",
+                                  "TABLE public.c, GETBEFORECOLS (ON UPDATE ALL);")));
   source.sql(
       "insert into a values (1, 1); insert into b values (1, 1); truncate a, b; insert into b values (2, 2); delete "
       "from b");
@@ -305,7 +382,7 @@ TEST_CASE_METHOD(Mapped,
       "hour')"
       " from (select *, rank() over (order by n) by_serial, rank() over (order by csn, place) by_place from log) l";
   CHECK(rows(in_order) == "(901,901)");
-  CHECK_THAT(home.attempt({"reload", "flow", "public.t"}).err, Contains("public.log is not loaded"));
+  CHECK_THAT(home.attempt({"reload", "flow", "public.t"}).err, Contains("public.log on the target is not loaded"));
   source.sql(
       "alter table t add w int not null default 5; alter table t drop old; alter table t alter v type bigint using v + "
       "1; truncate t");
@@ -330,12 +407,14 @@ TEST_CASE_METHOD(Mapped, "SQLEXEC runs in order inside the transaction, and its 
       COLMAP (id = id, name = @GETVAL (look.name), earlier = so_far.count, twice = note.doubled);)");
   source.sql("insert into t values (1, 'a'), (2, 'x'), (3, 'b''; --'), (4, null)");
   CHECK(rows("t") == "(1,Ann,0,2) (3,Bo,1,6) (4,unknown,2,8)");
-  CHECK(rows("seen") == "(1) (3) (4)");
+  source.sql("update t set code = 'none' where id = 1");
+  CHECK(rows("select name from t where id = 1") == "()");
+  CHECK(rows("seen") == "(1) (1) (3) (4)");
   CHECK_THAT(home.report("flow_rp"), Contains("SQLEXEC broken failed"));
   target.sql("alter table seen add check (id < 9)");
   source.sql("insert into t values (5, 'a'), (9, 'a')");
   CHECK_THAT(failure(), Contains("SQLEXEC note failed") && Contains("seen_id_check"));
-  CHECK(rows_in(target, "table seen") == "(1) (3) (4)");
+  CHECK(rows_in(target, "table seen") == "(1) (1) (3) (4)");
 }
 
 TEST_CASE_METHOD(Mapped, "arithmetic agrees with PostgreSQL's, for values that come by load and by log") {

@@ -171,4 +171,57 @@ TEST_CASE("checkprm gives notices, and names a file that Windows saved as Unicod
   CHECK_THAT(home.attempt({"checkprm", file}).err, Contains("is UTF-16") && Contains("Save it as UTF-8"));
 }
 
+TEST_CASE_METHOD(Scripted, "TRANDATA is shown, and deleted once no Extract needs it") {
+  start_extract();
+  const auto identities = [&] {
+    return source.sql(
+        "select string_agg(relreplident::text, '' order by relname) from pg_class where relname in ('item', 'note')");
+  };
+  const std::string login = "DBLOGIN SOURCEDB shop USERIDALIAS src\n";
+  CHECK_THAT(home.shell(login + "INFO TRANDATA shop.item"), Contains("shop.item") && !Contains("shop.note"));
+  CHECK_THAT(home.shell(login + "INFO SCHEMATRANDATA shop"), Contains("shop.item") && Contains("shop.note"));
+  home.shell(login + "STOP exshop\nDELETE exshop");
+  CHECK(identities() == "ff");
+  home.shell(login + "DELETE TRANDATA shop.item");
+  CHECK(identities() == "df");
+  home.shell(login + "DELETE SCHEMATRANDATA shop");
+  CHECK(identities() == "dd");
+}
+
+TEST_CASE_METHOD(Scripted, "the other logins, MAPEXCLUDE, DDLOWNER and the ends of switches have their effect") {
+  home.write_parameters("exshop", "EXTRACT exshop\nSOURCEDB shop USERIDALIAS src\nEXTTRAIL ea\nDDL\nTABLE shop.*;");
+  start_extract();
+  target.sql(
+      "do $$ begin create role keeper; exception when duplicate_object then null; end $$; grant all on schema shop to "
+      "keeper");
+  const std::string head =
+      "REPLICAT rp\nTARGETDB dw, USERIDALIAS tgt\nDDLOWNER keeper\nMAX_APPLY_PARALLELISM 7\nMAPEXCLUDE "
+      "shop.note\nINSERTMISSINGUPDATES\nNOINSERTMISSINGUPDATES\n"
+      "HANDLECOLLISIONS\nNOHANDLECOLLISIONS\nALLOWDUPTARGETMAP\nNOALLOWDUPTARGETMAP\nMAP shop.*, TARGET shop.*;\nMAP "
+      "shop.i*, TARGET shop.*;";
+  home.write_parameters("rp", head);
+  home.shell("ADD REPLICAT rp, EXTTRAIL ea\nSTART rp");
+  source.sql(
+      "insert into shop.item values (1); insert into shop.note values (1); create table shop.fresh (id int primary "
+      "key)");
+  wait_for("rp");
+  CHECK(target.sql("select concat((select count(*) from shop.item), (select count(*) from shop.note), (select "
+                   "tableowner from pg_tables where tablename = 'fresh'))") == "10keeper");
+  CHECK_THAT(home.report("rp"), Contains("with 7 workers") && Contains("which wins"));
+  target.sql("delete from shop.item");
+  source.sql("update shop.item set name = 'x'");
+  CHECK_THAT(error_of([&] { wait_for("rp"); }), Contains("CAIRN-5001"));
+}
+
+TEST_CASE("ADD CREDENTIALSTORE makes the folders, EDIT PARAMS runs the editor, and QUIT ends a script") {
+  const sandbox::Home home;
+  home.shell("ADD CREDENTIALSTORE\nQUIT\nNO SUCH COMMAND");
+  CHECK(exists(home.deployment().trail_folder()));
+  const std::string edit = fmt::format("{} 'EDIT PARAMS ex'", fmt::join(home.command("cairn", {"shell", "-c"}), " "));
+  home.write_parameters("typed", "EXTRACT ex\n");
+  sandbox::run_checked(
+      {"env", "VISUAL=cp " + home.deployment().parameter_file("typed").string(), "script", "-qec", edit, "/dev/null"});
+  CHECK(home.shell("VIEW PARAMS ex").starts_with("EXTRACT ex"));
+}
+
 }  // namespace cairn::test

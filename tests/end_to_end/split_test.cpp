@@ -37,7 +37,8 @@ TEST_CASE_METHOD(SplitFlow,
   for (std::int64_t last = 0; kills < 5; ++kills) {
     eventually("another part is there", [&] { return split() > last || home.status("flow_rp").last.transaction > 0; });
     home.kill("flow_rp");
-    if ((last = split()) == 0) break;
+    last = split();
+    if (last == 0) break;
     home.shell("START flow_rp");
   }
   CHECK(kills > 0);

@@ -4,6 +4,8 @@
 #include "common/clock.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
+#include "common/mapping/functions.h"
+#include "common/mapping/reshape.h"
 #include "common/text.h"
 #include "fuzz.h"
 #include "tools/shell/commands.h"
@@ -26,13 +28,27 @@ void run_script(const std::string& text, const Path& folder) {
   }
 }
 
+void map_row(const TableStatement& statement) {
+  TableDef table{.full_images = true};
+  std::string row;
+  for (const auto& [name, kind, text] : {std::tuple{"n", TypeKind::decimal, "-1.50"},
+                                         {"s", TypeKind::text, "é 1"},
+                                         {"t", TypeKind::timestamp, "2027-01-02 03:04:05"}}) {
+    table.columns.push_back({.name = name, .type = {.kind = kind}, .logged = true});
+    put_value(row, Value::of(text));
+  }
+  mapping::Workspace workspace{
+      [](const mapping::Query&, std::span<const mapping::Datum>) { return mapping::QueryRow(); }};
+  mapping::Reshape(statement, table).apply({Operation::update, row, row}, {}, workspace);
+}
+
 // Without paths, it can include only itself.
 void read_parameters(std::string text, const Path& folder) {
   std::ranges::replace_if(text, [](char c) { return c == '/' || c == '\\'; }, '_');
   const Path prm = folder / "included/dirprm";
   create_directories(prm);
   replace_file(prm / "self", text);
-  parse_parameters(prm / "file", text);
+  for (const TableStatement& statement : parse_parameters(prm / "file", text).statements) map_row(statement);
 }
 
 // What a flow's parameter files say of a table must name that table again.
@@ -55,6 +71,12 @@ std::vector<std::string> seeds() {
        "END;\nREPLICAT r\n$n()\n$m(a,\nb)\nINCLUDE self"),
       "EXTRACT e\nSETENV (TZ = \"UTC\")\nTRANLOGOPTIONS INTEGRATEDPARAMS (a, (b)) ASMUSER u\nTABLE pdb.s.t;",
       "REPLICAT r\nREPERROR (DEFAULT, DISCARD)\nHANDLECOLLISIONS\nMAP a.b, TARGET a.b, REPERROR (-1, IGNORE);",
+      ("REPLICAT r\nUSERIDALIAS a\nMAP a.b, TARGET a.b, WHERE (s <> @NULL OR t > '2020-01-01 01:02:03.5+01'), SQLEXEC "
+       "(ID q, QUERY 'x', PARAMS (p = n)),"
+       "FILTER (ON UPDATE, NOT @RANGE (1, 2, n) = 2), COLMAP (USEDEFAULTS, a = @STRNUM (n * 1e3 - -2.5, RIGHTZERO, "
+       "20), b = @CASE (n, 1, q.x, @STREXT (s, 1, 2)),"
+       "c = @DATE ('DOWA DD MMM CCYY JTS', 'YYYY-MM-DD HH:MI', t, 'JUL', 2451545, 'C', 1), d = @DATEDIFF ('SS', t, "
+       "'0001-01-01 BC'), e = @STRSUB (@STRUP (s), 'a', 'b'));"),
       "shop.\"Order *\"",
       "2027-01-02 03:04:05+01",
       "1/A0"};
@@ -63,6 +85,7 @@ std::vector<std::string> seeds() {
   };
   add(shell::command_table(), "");
   add(parameter_table(), "REPLICAT rp\n");
+  add(mapping::function_table(), "REPLICAT r\nUSERIDALIAS a\nMAP a.b, TARGET a.b, COLMAP (x = ");
   return all;
 }
 

@@ -180,7 +180,7 @@ class Surveyor {
     if (!request_.load || feed.mirrors()) return false;
     const bool is_range = feed.route->source->is_range;
     if (!is_range && !target_->catalog().has_rows(*feed.route->target)) return false;
-    findings_.notice(fmt::format("{} is not loaded", feed.route->target->name.text()),
+    findings_.notice(fmt::format("{} on the target is not loaded", feed.route->target->name.text()),
                      is_range ? "It may hold other ranges' rows."
                               : "It is no copy of the source's rows, so a load could not bring back those that it has.",
                      is_range ? "Load it without @RANGE, or with a load task." : "To have it loaded, empty it first.");

@@ -11,7 +11,7 @@
 #include "replicat/mapping.h"
 #include "replicat/row_loader.h"
 #include "tools/admin/groups.h"
-#include "tools/admin/mappings.h"
+#include "tools/admin/name_checks.h"
 #include "tools/admin/sources.h"
 
 namespace cairn::admin {
@@ -62,7 +62,7 @@ class LoadTask {
     std::vector<TableId> ids;
     const auto all = open_source(source_)->tables();
     for (const NamePattern& pattern : capture_.tables.included) matching_tables(all, pattern);
-    require_known_columns(capture_, all, {});
+    for (const Parameters* parameters : {&capture_, &apply_}) check_names(*parameters, all, {});
     for (const extract::SourceTable& table : all) {
       if (capture_.tables.contains(table.def) && !apply_.statements_for(table.def).empty()) ids.push_back(table.def.id);
     }
@@ -87,6 +87,7 @@ class LoadTask {
     std::ranges::transform(tables_, stored.begin(), &extract::CopiedTable::stored);
     PieceQueue queue(cut_pieces(stored, effort), effort);
     std::vector<replicat::LaneSession> lanes;
+    lanes.reserve(effort.workers);
     for (unsigned lane = 0; lane < effort.workers; ++lane) lanes.push_back(target_->open_lane(lane, random_id()));
     in_parallel(effort.workers, {}, [&](unsigned worker, const std::stop_token& stop) {
       auto& [session, applied] = lanes[worker];

@@ -95,12 +95,12 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
                             deployment.parameter_file(flow.replicat.name).string()));
   }
 
+  for (const Group& group : flow.groups()) prepare_mappings(deployment, group);
   // A process reads its file when it starts, and the user may have edited it since.
   if (parameters != read_file(file) || edited_since_start(deployment, flow)) {
     stop_groups(deployment, flow.groups());
     replace_file(file, parameters);
   }
-  prepare_mappings(deployment, flow.extract);
   LoadOptions replacing = options;
   replacing.replaces = true;  // the check has refused rows that are not the flow's
   request_load(trail_named(deployment, flow.replicat.trail), flow.replicat.name, request.ends.target, found, replacing);

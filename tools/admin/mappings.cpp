@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/mapping/captured_form.h"
 #include "common/text.h"
+#include "tools/admin/name_checks.h"
 #include "tools/admin/sources.h"
 
 namespace cairn::admin {
@@ -35,36 +36,7 @@ std::vector<const TableStatement*> needing_whole_rows(const Parameters& capture,
   return found;
 }
 
-std::optional<Error> unknown_column(const Parameters& capture, std::span<const TableDef> tables) {
-  for (const TableStatement& statement : capture.statements) {
-    if (!statement.clauses) continue;
-    std::vector<std::string> names = statement.clauses->kept;
-    names.insert(names.end(), statement.clauses->dropped.begin(), statement.clauses->dropped.end());
-    for (const TableDef& table : tables) {
-      if (statement.source.matches(table))
-        std::erase_if(names,
-                      [&](const std::string& name) { return mapping::find_column(table.columns, name).has_value(); });
-    }
-    if (names.empty()) continue;
-    return Error(kMappingFailed,
-                 fmt::format("{}: no table that matches {} has a column {}", statement.place, statement.source.text(),
-                             display_name(names.front())),
-                 "",
-                 "Correct the name, or remove it. To exclude a new column, stop Extract, add the column, and then name "
-                 "it here.");
-  }
-  return std::nullopt;
-}
-
 }  // namespace
-
-void require_known_columns(const Parameters& capture, std::span<const extract::SourceTable> tables,
-                           std::span<const CapturedTable> registered) {
-  std::vector<TableDef> known(tables.size());
-  std::ranges::transform(tables, known.begin(), &extract::SourceTable::def);
-  for (const CapturedTable& table : registered) known.push_back(table.as_def());
-  if (const auto unknown = unknown_column(capture, known)) throw Error(*unknown);
-}
 
 void log_needed_columns(const Parameters& capture, std::span<const Parameters> applies, const std::string& slot,
                         extract::SourceSetup& source) {
@@ -124,16 +96,20 @@ void prepare_mappings(const Deployment& deployment, const Group& group) {
   if (!registration || (!is_extract && std::ranges::none_of(applies, has_mappings))) return;
   const Parameters capture = read_parameters(deployment, *extract);
   if (!has_mappings(capture) && std::ranges::none_of(applies, has_mappings)) return;
-  std::vector<extract::SourceTable> tables;
-  try {
-    const auto source = open_source(deployment, registration->login);
-    tables = source->tables();
-    if (is_extract) require_known_columns(capture, tables, registration->tables);
-    log_needed_columns(capture, applies, registration->slot, *source);
-  } catch (const Error& error) {
-    if (is_extract) require_known_columns(capture, tables, registration->tables);
-    log::warning("cannot make sure that the source logs what the mapping needs: {}", error.render());
-  }
+  const auto unless_failing = [](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      log::warning("cannot make sure that the source logs what the mapping needs: {}", error.render());
+    }
+  };
+  std::unique_ptr<extract::SourceSetup> source;
+  unless_failing([&] { source = open_source(deployment, registration->login); });
+  const auto own = std::ranges::find(applies, group.name, &Parameters::group);
+  if (is_extract || own != applies.end())
+    check_names(is_extract ? capture : *own, source ? source->tables() : std::vector<extract::SourceTable>(),
+                registration->tables);
+  if (source) unless_failing([&] { log_needed_columns(capture, applies, registration->slot, *source); });
 }
 
 }  // namespace cairn::admin

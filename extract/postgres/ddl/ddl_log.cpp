@@ -60,14 +60,8 @@ void DdlLog::take_rows(std::int64_t table, std::string_view literals) {
   const auto* known = schema_.find_table(table);
   if (known == nullptr || !is_followed(schema_, capture_.selection(), schema_.with_current_names(*known))) return;
   const TableShape shape = schema_.shape_of(*known);
-  TableDef def{.id = static_cast<TableId>(table),
-               .name = shape.name,
-               .parents = shape.parents,
-               .full_images = true,
-               .rewritten = true};
-  for (const ColumnShape& column : shape.columns) {
-    if (!column.generated) def.columns.push_back({.name = column.name, .type = column.type, .logged = true});
-  }
+  TableDef def = shape.as_def(static_cast<TableId>(table));
+  def.rewritten = true;
   capture_.define(def, true);
   std::vector<std::optional<std::string>> fields;
   for (std::string row; !literals.empty(); row.clear()) {

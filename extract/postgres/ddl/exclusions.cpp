@@ -1,23 +1,21 @@
 #include "extract/postgres/ddl/exclusions.h"
 
-#include "common/mapping/captured_form.h"
+#include "common/mapping/clauses.h"
+#include "common/mapping/guards.h"
 #include "common/postgres/schema_object.h"
 #include "common/text.h"
 
 namespace cairn::extract {
 namespace {
 
-TableDef named(const TableShape& shape) { return {.name = shape.name, .parents = shape.parents}; }
-
 bool is_excluded(const TableStatement& statement, const std::string& column) {
   return !statement.clauses->carries(column) && !statement.clauses->assigns(column);
 }
 
 void trim_table(TableChange& table, const Parameters& parameters, SchemaChange& change) {
-  if (table.before && table.after)
-    mapping::require_clauses_after_rename(parameters, named(*table.before), named(*table.after));
+  if (const auto lacking = mapping::require_same_clauses(parameters, table)) change.uncarried.push_back(*lacking);
   for (auto* shape : {&table.before, &table.after}) {
-    const TableStatement* statement = *shape ? mapping::capture_statement(parameters, named(**shape)) : nullptr;
+    const TableStatement* statement = *shape ? mapping::governing(parameters, (*shape)->as_def(table.id)) : nullptr;
     if (statement == nullptr) continue;
     if (!statement->mirrors() && table.before) {
       if (table.recopied) change.uncarried.push_back("the rewriting of the rows of " + (*shape)->name.text());
@@ -59,12 +57,14 @@ void apply_exclusions(SchemaChange& change, const Parameters& parameters) {
     const postgres::SchemaObject& part = object.object();
     const bool is_column = part.kind == "COLUMN" && (part.table_kind == "r" || part.table_kind == "p");
     const TableStatement* statement =
-        is_column || part.kind == "TABLE"
-            ? mapping::capture_statement(parameters, {.name = part.relation(), .parents = part.ancestors})
-            : nullptr;
-    const bool would_lose_rows = statement != nullptr && !object.after && !statement->mirrors();
+        mapping::governing(parameters, {.name = part.relation(), .parents = part.ancestors});
+    const bool judges_hidden =
+        statement != nullptr && statement->clauses && part.judges_any(statement->clauses->replaced());
+    if (judges_hidden) change.uncarried.push_back(part.text() + ", which is about a masked or excluded column,");
+    const bool would_lose_rows =
+        statement != nullptr && (is_column || part.kind == "TABLE") && !object.after && !statement->mirrors();
     if (would_lose_rows) change.uncarried.push_back("the dropping of " + part.text());
-    if (would_lose_rows ||
+    if (would_lose_rows || judges_hidden ||
         (is_column && statement != nullptr && statement->clauses && !trim_column(object, *statement))) {
       std::erase_if(change.objects, [&](const std::string& done) { return done.ends_with(' ' + part.text()); });
     } else {

@@ -142,6 +142,7 @@ KnownSchema::Object KnownSchema::with_current_names(Object object) const {
 TableShape KnownSchema::shape_of(const Object& table) const {
   const Object named = with_current_names(table);
   TableShape shape{named.relation(), named.ancestors};
+  if (named.ancestors.empty()) shape.inherits = named.parent_names;
   for (const Object* part : parts_of(table.id)) {
     if (part->kind == "CONSTRAINT" && part->type == "p") shape.key = part->columns;
     if (part->kind != "COLUMN") continue;

@@ -89,7 +89,7 @@ begin
 end $$;
 
 -- Publishes tables that belong in a flow, and gives every published one an identity, without which the application's
--- UPDATE and DELETE would fail. Returns those that it has published.
+-- UPDATE and DELETE would fail. Returns those whose rows are to be copied, as it has just published them.
 create function cairn.ddl_publish(relations oid[], has_lock bool) returns oid[] language plpgsql as $$
 declare
   t record;
@@ -123,10 +123,13 @@ begin
     whole := not t.has_virtual and exists (
       select from cairn.ddl_capture where publication = any (t.flows) and cairn.ddl_matches(whole_rows, t.oid));
     if t.relreplident = 'd' and t.has_key or t.relreplident = 'i' and t.has_index then
-      continue when not whole or t.oid <> all (joined);
+      continue when not whole or t.oid <> all (joined) and not (has_lock and cairn.ddl_may_say('attach\s+partition|rename\s+to', false));
+      -- Its rows have not been through the filter that it comes under.
+      joined := joined || t.oid;
     elsif t.relreplident = 'f' and not t.has_virtual then
-      -- A key that has come since makes the whole old row needless.
-      continue when whole or not has_lock or t.has_key is not true;
+      -- A key that has come since makes the whole old row needless, unless a mapping may want it.
+      continue when not has_lock or t.has_key is not true
+        or exists (select from cairn.ddl_capture where publication = any (t.flows) and whole_rows <> '{}');
       delete from cairn.trandata where relation = t.oid and not requested and original_identity = 'd';
       if found then execute format('alter table only %s replica identity default', t.name); end if;
       continue;

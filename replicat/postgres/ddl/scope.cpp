@@ -78,6 +78,9 @@ bool DdlScope::suits(ObjectChange& change, const TableDef& table, const Destinat
   if (object.kind == "TABLE")
     return change.after || !destination.has_other_rows() || leave_out(object, "dropping it would lose other rows");
   if (destination.statement->switches.inserts_changes()) return false;
+  if (const auto& clauses = destination.statement->clauses;
+      clauses && change.after && object.judges_any(clauses->replaced()))
+    return leave_out(object, "the mapping changes a column that it is about");
   // An index's name is its schema's.
   const auto all = context_.destinations(table);
   const auto has_the_name = [&](const Destination& earlier) {
