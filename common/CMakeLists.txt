@@ -22,6 +22,7 @@ cairn_folder(common
   language/macros.cpp
   language/name_pattern.cpp
   language/parameter_file.cpp
+  language/parameter_table.cpp
   language/parameters.cpp
   language/scanner.cpp
   language/statement.cpp

@@ -5,6 +5,7 @@ cairn_folder(replicat
   destinations.cpp
   discard_file.cpp
   fold.cpp
+  intake.cpp
   leniency.cpp
   load.cpp
   lookahead.cpp
@@ -15,6 +16,7 @@ cairn_folder(replicat
   schema_applier.cpp
   settler.cpp
   share.cpp
+  stale_tables.cpp
   target.cpp
   workers.cpp
   postgres/catalog.cpp

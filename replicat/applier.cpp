@@ -30,16 +30,6 @@ void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn) {
                format_csn(oldest.follows_csn), format_csn(after_csn));
 }
 
-void require_last_load(const trail::Trail& trail, const std::string& replicat, std::uint64_t applied) {
-  const std::uint64_t loaded = trail::last_load(trail, replicat);
-  if (applied >= loaded) return;
-  throw Error(
-      kTargetRestored, "the target has gone back to before the end of a load",
-      fmt::format("It is at transaction {} of trail {}. The load, whose rows the trail does not keep, ended at {}.",
-                  applied, trail.name(), loaded),
-      std::string("Restore a later backup of the target, or ") + kReloadAll);
-}
-
 Applier::Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
                  const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop)
     : group_(group),
@@ -52,7 +42,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
       mapping_(parameters, target.catalog(), monitor, true),
       lookahead_(trail),
       discard_copy_(parameters.discard_file, target, checkpoint_key(group)),
-      schema_applier_(group, parameters, target, monitor, *this, stop),
+      schema_applier_(group, parameters, target, monitor, stale_, intake_, stop),
       workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
   const trail::Mark mark = trail.mark();
   if (checkpoint.incarnation != mark.incarnation || checkpoint.last.transaction > mark.last_transaction) {
@@ -69,7 +59,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
   }
   resume_from(checkpoint);
   undurable_.reset();
-  find_loads();
+  stale_.look(submitted_);
   monitor_.update([&](ProcessStatus& status) { status.durable_transaction = checkpoint.last.transaction; });
 }
 
@@ -175,10 +165,10 @@ void Applier::take(const Record& record) {
   switch (record.kind) {
     // A table that a load adds shows here first, and a load's own step may be the first that is heard of it.
     case RecordKind::table:
-      if (seen_.insert(record.table->id).second) find_loads();
+      if (seen_.insert(record.table->id).second) stale_.look(submitted_);
       return;
     case RecordKind::load_step:
-      find_loads();
+      stale_.look(submitted_);
       step_ = record.step;
       return;
     case RecordKind::sequence: return take_sequence(record.sequence);
@@ -187,6 +177,12 @@ void Applier::take(const Record& record) {
     case RecordKind::change: return take_change(record);
     case RecordKind::truncate: return take_truncate(record);
     case RecordKind::commit:
+      if (is_in_applied_part(record.commit)) {
+        throw Error(
+            kOtherTrail,
+            fmt::format("transaction {} is not the one that has been applied in part", record.commit.transaction),
+            "The trail has been cut or replaced.", std::string("To be sure of the target, ") + kReloadAll);
+      }
       if (slicing_) return submit_slice(Job::End::commit, record.commit);
       if (step_) {
         step_commit_ = record.commit;
@@ -211,45 +207,23 @@ void Applier::take(const Record& record) {
 void Applier::begin_transaction(const Commit& commit) {
   transaction_has_changes_ = false;
   attempt_began_ = reader_.location();
-  header_ = {commit.time};
-  if (const TransactionEnd* end = parameters_.uses_csn ? await_end(commit.transaction) : nullptr)
-    header_.csn = end->commit.csn;
+  const TransactionEnd* end = parameters_.uses_csn ? await_end(commit.transaction) : nullptr;
+  intake_.begin(commit.time, end != nullptr ? end->commit.csn : Csn{});
+}
+
+bool Applier::is_in_applied_part(const Commit& commit) const {
+  return commit.transaction == submitted_ + 1 && intake_.changes() < split_;
 }
 
 void Applier::take_change(const Record& record) {
   transaction_has_changes_ = true;
-  if (record.commit.transaction == submitted_ + 1 && header_.number < split_) {
-    ++header_.number;
-    return;
-  }
-  add(record, mapping_, batch_);
+  if (is_in_applied_part(record.commit)) return intake_.skip();
+  intake_.add(record, mapping_, batch_);
   const bool fills_part = batch_.changes.size() - whole_changes_ >= parameters_.split_rows.value_or(UINT_MAX);
   if (!fills_part && !batch_.is_full(parameters_.batch_rows)) return;
   // Only a transaction that fills a batch by itself is sliced.
   if (batch_end_) return submit_whole_transactions();
   if (!submit_part(record.commit.transaction)) submit_slice(Job::End::more, record.commit);
-}
-
-void Applier::add(const Record& record, Mapping& mapping, Batch& batch) {
-  ++header_.number;
-  header_.segment = reader_.location().segment;
-  header_.offset = reader_.location().offset;
-  const Origin origin{record.change, header_};
-  if (!has(record.table->id))
-    return batch.add(mapping.routes(*record.table), record.commit.transaction, origin, workspace_);
-  for (const Route* route : live_routes(*record.table, mapping))
-    batch.add({route, 1}, record.commit.transaction, origin, workspace_);
-}
-
-// A stale table may have no routes yet.
-RouteList Applier::live_routes(const TableDef& table, Mapping& mapping) const {
-  const auto spared = stale_.find(table.id);
-  RouteList live;
-  if (spared != stale_.end() && spared->second.empty()) return live;
-  for (const Route& route : mapping.routes(table)) {
-    if (spared == stale_.end() || contains(spared->second, route.target->name)) live.push_back(&route);
-  }
-  return live;
 }
 
 // Null if Replicat is interrupted first.
@@ -265,7 +239,7 @@ const TransactionEnd* Applier::await_end(std::uint64_t transaction) {
 void Applier::take_truncate(const Record& record) {
   transaction_has_changes_ = true;
   auto routes =
-      mapping_.truncated(record.truncated, [&](const TableDef& table) { return live_routes(table, mapping_); });
+      mapping_.truncated(record.truncated, [&](const TableDef& table) { return stale_.live_routes(table, mapping_); });
   if (routes.empty()) return;
   submit_whole_transactions();
   submit_slice(Job::End::more, record.commit, std::move(routes));
@@ -279,7 +253,7 @@ void Applier::take_sequence(const SequenceValue& value) {
 
 // What the transaction has done so far is dropped, to be applied again along with this.
 void Applier::take_schema_change(const Record& record) {
-  find_loads();
+  stale_.look(submitted_);
   batch_.changes.resize(whole_changes_);
   if (slicing_) submit_slice(Job::End::roll_back, record.commit);
   submit_whole_transactions();
@@ -292,7 +266,7 @@ bool Applier::return_to_attempt() {
   reader_.seek_after(submitted_);
   while (const Record* record = reader_.next()) {
     if (record->kind == RecordKind::begin && reader_.location() >= attempt_began_) {
-      header_.number = 0;
+      intake_.rewind();
       return reader_.location() == attempt_began_;
     }
   }
@@ -323,31 +297,13 @@ void Applier::pass_schema_change() {
   mapping_.forget();
 }
 
-void Applier::note_alteration() const {
-  for (const trail::PendingLoad& pending : loads_) pending.load.note_alteration();
-}
-
-void Applier::find_loads() {
-  std::vector<std::uint64_t> listed;
-  for (const trail::Load& load : trail::Load::all(trail_)) listed.push_back(load.id());
-  if (std::exchange(listed_loads_, listed) == listed) return;
-  loads_ = trail::pending_loads(trail_, group_.name, submitted_);
-  require_last_load(trail_, group_.name, submitted_);
-  stale_.clear();
-  for (const trail::PendingLoad& pending : loads_) {
-    for (const trail::LoadTable& table : pending.request.tables) {
-      if (table.keys.empty()) stale_[table.id] = table.spared;
-    }
-  }
-}
-
 // Everything before the step has been committed, and nothing after it begun.
 void Applier::pass_load_step() {
   const trail::LoadStep step = *step_;
   const Commit commit = *step_commit_;
-  const auto pending = std::ranges::find(loads_, step.load, [](const auto& known) { return known.load.id(); });
+  const trail::PendingLoad* pending = stale_.load(step.load);
   const bool whole =
-      pending != loads_.end() &&
+      pending != nullptr &&
       apply_load({group_, parameters_, *pending, step.attempt, target_, monitor_, {commit.time, commit.csn}}, stop_);
   if (stop_.stop_requested()) return;
   if (whole) pending->load.note_effect(commit.transaction);
@@ -359,10 +315,8 @@ void Applier::pass_load_step() {
   if (stop_.stop_requested() || !whole) return;
   log::info("load {} took effect at CSN {}", step.load, format_csn(commit.csn));
   monitor_.update([](ProcessStatus& status) { status.load.reset(); });
-  listed_loads_.clear();
-  loads_.clear();
-  stale_.clear();
-  find_loads();
+  stale_.forget();
+  stale_.look(submitted_);
   target_.erase_lanes();
 }
 
@@ -442,7 +396,7 @@ bool Applier::submit_part(std::uint64_t transaction) {
     return false;
   submit({.number = ++batch_number_,
           .to = submitted_commit_,
-          .split = {.to = header_.number},
+          .split = {.to = intake_.changes()},
           .durable = false,
           .batch = std::exchange(batch_, {})},
          Scheduler::Mode::parallel);

@@ -6,7 +6,6 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "common/mapping/reshape.h"
 #include "replicat/discard_file.h"
 #include "replicat/lookahead.h"
 #include "replicat/mapping.h"
@@ -20,10 +19,7 @@ namespace cairn::replicat {
 // A CSN from before capture began may stand for a copy that lacks changes which the trail lacks too.
 void warn_of_gap(const trail::SegmentHeader& oldest, Csn after_csn);
 
-// Throws if a Replicat that has come this far lacks a load that is over.
-void require_last_load(const trail::Trail& trail, const std::string& replicat, std::uint64_t applied);
-
-class Applier : private StaleTables {
+class Applier {
  public:
   Applier(const Group& group, const Parameters& parameters, const trail::Trail& trail, Target& target,
           const Checkpoint& checkpoint, Monitor& monitor, const std::stop_token& stop);
@@ -38,6 +34,7 @@ class Applier : private StaleTables {
   void read_until_failure();
   void take(const trail::Record& record);
   void begin_transaction(const Commit& commit);
+  bool is_in_applied_part(const Commit& commit) const;
   void take_change(const trail::Record& record);
   const TransactionEnd* await_end(std::uint64_t transaction);
   void take_truncate(const trail::Record& record);
@@ -45,12 +42,6 @@ class Applier : private StaleTables {
   void take_schema_change(const trail::Record& record);
   bool return_to_attempt();
   void pass_schema_change();
-  bool has(TableId table) const override { return !stale_.empty() && stale_.contains(table); }
-  bool empty() const override { return stale_.empty(); }
-  RouteList live_routes(const TableDef& table, Mapping& mapping) const override;
-  void add(const trail::Record& record, Mapping& mapping, Batch& batch) override;
-  void note_alteration() const override;
-  void find_loads();
   void pass_load_step();
   void rest();
   void rest_inside_slices();
@@ -76,8 +67,6 @@ class Applier : private StaleTables {
   Scheduler scheduler_;
   Lookahead lookahead_;
   DiscardCopy discard_copy_;
-  mapping::Header header_;
-  mapping::Workspace workspace_;
 
   std::uint64_t submitted_ = 0;  // the last trail transaction that workers have been given whole
   Commit submitted_commit_;
@@ -102,10 +91,8 @@ class Applier : private StaleTables {
   std::optional<Verdict> verdict_;
   std::pair<std::uint64_t, unsigned> retried_;  // a transaction, and how often
 
-  // A table that awaits a load is *stale*: its changes are passed over, since the load's snapshot will have them.
-  std::vector<trail::PendingLoad> loads_;
-  std::vector<std::uint64_t> listed_loads_;
-  boost::unordered_flat_map<TableId, std::vector<TableName>> stale_;  // with the targets that the load spares
+  StaleTables stale_{trail_, group_.name};
+  Intake intake_{reader_, stale_};
   boost::unordered_flat_set<TableId> seen_;
   std::optional<trail::LoadStep> step_;  // of the transaction being read
   std::optional<Commit> step_commit_;

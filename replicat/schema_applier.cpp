@@ -45,7 +45,7 @@ struct SchemaApplier::Attempt {
   }
 
   void take_change(const trail::Record& record) {
-    outer.stale_.add(record, routes(), job.batch);
+    outer.intake_.add(record, routes(), job.batch);
     if (job.batch.is_full(outer.parameters_.batch_rows)) apply_rows();
   }
 
@@ -133,12 +133,13 @@ struct SchemaApplier::Attempt {
 };
 
 SchemaApplier::SchemaApplier(const Group& group, const Parameters& parameters, Target& target, Monitor& monitor,
-                             StaleTables& stale, std::stop_token stop)
+                             const StaleTables& stale, Intake& intake, std::stop_token stop)
     : group_(group),
       parameters_(parameters),
       target_(target),
       monitor_(monitor),
       stale_(stale),
+      intake_(intake),
       stop_(std::move(stop)),
       index_builds_(target.start_index_builds(monitor)) {}
 

@@ -2,25 +2,11 @@
 // can see the tables as its later rows need them.
 #pragma once
 
-#include "replicat/mapping.h"
+#include "replicat/intake.h"
 #include "replicat/scheduler.h"
 #include "trail/reader.h"
 
 namespace cairn::replicat {
-
-// What a schema change needs to know about pending loads.
-class StaleTables {
- public:
-  virtual ~StaleTables() = default;
-  virtual bool has(TableId table) const = 0;
-  virtual bool empty() const = 0;
-  // Those that are not waiting for a load.
-  virtual RouteList live_routes(const TableDef& table, Mapping& mapping) const = 0;
-  // By those routes.
-  virtual void add(const trail::Record& record, Mapping& mapping, Batch& batch) = 0;
-  // The schema is about to differ from the one that they were requested for.
-  virtual void note_alteration() const = 0;
-};
 
 SchemaContext schema_context(const Group& group, const Parameters& parameters, Monitor& monitor);
 
@@ -33,8 +19,8 @@ class SchemaApplier {
     rejected,  // folded rows did not apply, so it is to be read again and applied exactly
   };
 
-  SchemaApplier(const Group& group, const Parameters& parameters, Target& target, Monitor& monitor, StaleTables& stale,
-                std::stop_token stop);
+  SchemaApplier(const Group& group, const Parameters& parameters, Target& target, Monitor& monitor,
+                const StaleTables& stale, Intake& intake, std::stop_token stop);
 
   // Goes on from `first`, or else from the reader's next record, to the end of that transaction.
   Outcome apply(trail::Reader& reader, const trail::Record* first, std::uint64_t from, bool exact);
@@ -47,7 +33,8 @@ class SchemaApplier {
   const Parameters& parameters_;
   Target& target_;
   Monitor& monitor_;
-  StaleTables& stale_;
+  const StaleTables& stale_;
+  Intake& intake_;
   std::stop_token stop_;
   std::unique_ptr<IndexBuilds> index_builds_;
   std::unique_ptr<SchemaSession> session_;

@@ -50,6 +50,7 @@ cairn_tests(server
   end_to_end/flow_test.cpp
   end_to_end/load_test.cpp
   end_to_end/logdump_test.cpp
+  end_to_end/mapping_guards_test.cpp
   end_to_end/mapping_test.cpp
   end_to_end/migration_test.cpp
   end_to_end/parallel_test.cpp
