@@ -4,6 +4,7 @@
 #include <chrono>
 #include <ctime>
 
+#include "common/digits.h"
 #include "common/text.h"
 
 namespace cairn::mapping {
@@ -58,7 +59,7 @@ bool is_letter(char c) { return c >= 'A' && c <= 'Z'; }
 
 const Descriptor* take_descriptor(std::string_view& format) {
   for (const Descriptor& descriptor : kDescriptors) {
-    if (!format.starts_with(descriptor.letters)) continue;
+    if (format[0] != descriptor.letters[0] || !format.starts_with(descriptor.letters)) continue;
     format.remove_prefix(descriptor.letters.size());
     return &descriptor;
   }
@@ -194,7 +195,7 @@ std::string write_date(std::string_view format, const Fields& fields) {
     } else if (descriptor->field == kWeekdayName) {
       text += kWeekdays.at(value);
     } else {
-      text += fmt::format("{:0{}}", descriptor->letters == "FFF" ? value / 1000 : value, descriptor->width);
+      append_padded(text, descriptor->letters == "FFF" ? value / 1000 : value, descriptor->width);
     }
   }
   return text;

@@ -1,6 +1,7 @@
 #include "common/mapping/text_functions.h"
 
-#include <openssl/hmac.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
 
 #include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -30,6 +31,33 @@ std::optional<std::int64_t> whole_number(const Datum& datum) {
   const auto plain = parse_number<std::int32_t>(datum.text);
   return plain ? plain : parse_number<std::int32_t>(shortest_number(datum.text).value_or(""));
 }
+
+// Looking the algorithm up and setting the key cost several times what a hash does.
+class Hasher {
+ public:
+  std::array<unsigned char, kHashDigits / 2> hash(const std::string& key, std::string_view text) {
+    const auto bytes = [](std::string_view chars) { return reinterpret_cast<const unsigned char*>(chars.data()); };
+    std::string digest = "SHA256";
+    const OSSL_PARAM options[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+                                  OSSL_PARAM_construct_end()};
+    std::array<unsigned char, kHashDigits / 2> hash{};
+    EVP_MAC_CTX* context = context_.get();
+    const bool ready =
+        context != nullptr && (key == key_ ? EVP_MAC_init(context, nullptr, 0, nullptr)
+                                           : EVP_MAC_init(context, bytes(key), key.size(), options)) == 1;
+    if (!ready || EVP_MAC_update(context, bytes(text), text.size()) != 1 ||
+        EVP_MAC_final(context, hash.data(), nullptr, hash.size()) != 1)
+      throw Error(kInternal, "OpenSSL cannot compute HMAC-SHA256");
+    key_ = key;
+    return hash;
+  }
+
+ private:
+  std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> algorithm_{EVP_MAC_fetch(nullptr, "HMAC", nullptr), EVP_MAC_free};
+  std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context_{
+      algorithm_ ? EVP_MAC_CTX_new(algorithm_.get()) : nullptr, EVP_MAC_CTX_free};
+  std::string key_;
+};
 
 Datum no_position() { return Datum::invalid("a position or width is no whole number"); }
 
@@ -114,15 +142,10 @@ Datum justify(std::span<Datum> values) {
 }
 
 Datum keyed_hash(std::span<Datum> values) {
-  const std::string& key = values[1].text;
-  std::array<unsigned char, kHashDigits / 2> hash{};
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(values[0].text.data()), values[0].text.size(), hash.data(),
-           nullptr) == nullptr) {
-    throw Error(kInternal, "OpenSSL cannot compute HMAC-SHA256");
-  }
-  std::string digits;
-  boost::algorithm::hex_lower(hash, std::back_inserter(digits));
+  thread_local Hasher hasher;
+  const auto hash = hasher.hash(values[1].text, values[0].text);
+  std::string digits(kHashDigits, ' ');
+  boost::algorithm::hex_lower(hash, digits.begin());
   if (values.size() > 2) digits.resize(*parse_number<std::size_t>(values[2].text));
   return Datum::of(std::move(digits));
 }

@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "common/bytes.h"
+#include "common/digits.h"
 #include "common/postgres/types.h"
 
 namespace cairn::postgres {
@@ -57,19 +58,21 @@ void append_numeric(std::string& out, ByteReader in) {
   };
   if (sign != 0) out += '-';
   out += fmt::format_int(weight < 0 ? 0 : digit(0)).c_str();
-  for (int i = 1; i <= weight; ++i) fmt::format_to(std::back_inserter(out), "{:04}", digit(i));
+  for (int i = 1; i <= weight; ++i) append_padded(out, digit(i), 4);
   if (scale == 0) return;
   out += '.';
   const std::size_t end = out.size() + scale;
-  for (int i = weight + 1; out.size() < end; ++i) fmt::format_to(std::back_inserter(out), "{:04}", digit(i));
+  for (int i = weight + 1; out.size() < end; ++i) append_padded(out, digit(i), 4);
   out.resize(end);
 }
 
 void append_time_of_day(std::string& out, std::int64_t micros) {
   const std::int64_t seconds = micros / kMicros;
-  fmt::format_to(std::back_inserter(out), "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  append_padded(out, seconds / 3600, 2);
+  append_padded(out += ':', seconds / 60 % 60, 2);
+  append_padded(out += ':', seconds % 60, 2);
   if (micros % kMicros == 0) return;
-  fmt::format_to(std::back_inserter(out), ".{:06}", micros % kMicros);
+  append_padded(out += '.', micros % kMicros, 6);
   out.erase(out.find_last_not_of('0') + 1);
 }
 
@@ -87,8 +90,9 @@ void append_moment(std::string& out, TypeKind kind, Ticks ticks) {
   std::tm date{};
   gmtime_r(&midnight, &date);
   const int year = date.tm_year + 1900;
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", year > 0 ? year : 1 - year, date.tm_mon + 1,
-                 date.tm_mday);
+  append_padded(out, year > 0 ? year : 1 - year, 4);
+  append_padded(out += '-', date.tm_mon + 1, 2);
+  append_padded(out += '-', date.tm_mday, 2);
   if (kind != TypeKind::date) append_time_of_day(out += ' ', in_day);
   if (kind == TypeKind::timestamp_tz) out += "+00";
   if (year <= 0) out += " BC";

@@ -177,13 +177,9 @@ Result Connection::execute(const std::string& sql) {
 }
 
 Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
-  return query_with_nulls(sql, pointers(parameters));
-}
-
-Result Connection::query_with_nulls(const std::string& sql, const std::vector<const char*>& parameters) {
   const auto watched = waiting();
-  return checked(PQexecParams(get(), sql.c_str(), static_cast<int>(parameters.size()), nullptr, parameters.data(),
-                              nullptr, nullptr, 0));
+  return checked(PQexecParams(get(), sql.c_str(), static_cast<int>(parameters.size()), nullptr,
+                              pointers(parameters).data(), nullptr, nullptr, 0));
 }
 
 void Connection::prepare(const std::string& name, const std::string& sql) {

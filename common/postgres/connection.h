@@ -91,8 +91,6 @@ class Connection {
   Result execute(const std::string& sql);
   // One statement with text parameters.
   Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
-  // The same, where a null pointer is NULL.
-  Result query_with_nulls(const std::string& sql, const std::vector<const char*>& parameters);
   void prepare(const std::string& name, const std::string& sql);
   Result query_prepared(const std::string& name, const std::vector<std::string>& parameters);
 

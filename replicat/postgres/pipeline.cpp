@@ -12,15 +12,27 @@ int count_of(const BoundValues& values) { return static_cast<int>(values.pointer
 
 void Pipeline::run(Prepared& statement, const BoundValues& values, const Expectation& expectation) {
   const auto watched = enter();
+  prepare(statement, expectation);
+  sent(PQsendQueryPrepared(connection_.get(), statement.name.c_str(), count_of(values), values.pointers.data(),
+                           values.lengths.data(), binary_formats(values), 0),
+       {&statement, nullptr, expectation});
+  if (pending_.size() >= kMostPending) flush();
+}
+
+void Pipeline::ask(Prepared& statement, const std::vector<const char*>& parameters, postgres::Result& result) {
+  const auto watched = enter();
+  prepare(statement, {});
+  sent(PQsendQueryPrepared(connection_.get(), statement.name.c_str(), static_cast<int>(parameters.size()),
+                           parameters.data(), nullptr, nullptr, 0),
+       {&statement, nullptr, {}, &result});
+}
+
+void Pipeline::prepare(Prepared& statement, const Expectation& expectation) {
   if (statement.name.empty()) {
     statement.name = std::to_string(++prepared_);
     sent(PQsendPrepare(connection_.get(), statement.name.c_str(), statement.sql.c_str(), 0, nullptr),
          {&statement, &statement, {expectation.route, expectation.change}});
   }
-  sent(PQsendQueryPrepared(connection_.get(), statement.name.c_str(), count_of(values), values.pointers.data(),
-                           values.lengths.data(), binary_formats(values), 0),
-       {&statement, nullptr, expectation});
-  if (pending_.size() >= kMostPending) flush();
 }
 
 void Pipeline::run_once(const Prepared& statement, const BoundValues& values, const Expectation& expectation) {
@@ -38,7 +50,7 @@ void Pipeline::flush() {
   // Every result is read even after a failure, so that the connection can go on.
   std::exception_ptr first_failure;
   for (const Pending& pending : awaited) {
-    const postgres::Result result(PQgetResult(connection_.get()));
+    postgres::Result result(PQgetResult(connection_.get()));
     if (!result || PQstatus(connection_.get()) == CONNECTION_BAD) throw connection_.error(result.get());
     const postgres::Result end_of_statement(PQgetResult(connection_.get()));
     if (pending.preparing != nullptr && result.status() != PGRES_COMMAND_OK) pending.preparing->name.clear();
@@ -47,6 +59,7 @@ void Pipeline::flush() {
     } catch (const Error&) {
       first_failure = std::current_exception();
     }
+    if (pending.result != nullptr) *pending.result = std::move(result);
   }
   if (postgres::Result(PQgetResult(connection_.get())).status() != PGRES_PIPELINE_SYNC) throw connection_.error();
   if (first_failure) std::rethrow_exception(first_failure);

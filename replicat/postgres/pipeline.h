@@ -31,6 +31,8 @@ class Pipeline {
   void run(Prepared& statement, const BoundValues& values = {}, const Expectation& expectation = {});
   // Planned for this execution alone.
   void run_once(const Prepared& statement, const BoundValues& values, const Expectation& expectation);
+  // Its parameters are text, and null for NULL. `result` is set by the next flush.
+  void ask(Prepared& statement, const std::vector<const char*>& parameters, postgres::Result& result);
   // Throws for the first statement that failed or affected the wrong number of rows.
   void flush();
 
@@ -45,9 +47,11 @@ class Pipeline {
     const Prepared* statement;
     Prepared* preparing;
     Expectation expectation;
+    postgres::Result* result = nullptr;
   };
 
   postgres::SilenceWatch::Waiting enter();
+  void prepare(Prepared& statement, const Expectation& expectation);
   void sent(int outcome, const Pending& pending);
   const int* binary_formats(const BoundValues& values);
   void check(const postgres::Result& result, std::string_view sql, const Expectation& expectation);

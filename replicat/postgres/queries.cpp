@@ -59,13 +59,14 @@ std::string query_sql(postgres::Connection& connection, const Query& query) {
   return by_name != query.text ? by_name : with_numbers(query, true);
 }
 
-mapping::QueryRow first_row(postgres::Connection& connection, const std::string& sql,
-                            std::span<const mapping::Datum> parameters) {
+std::vector<const char*> query_parameters(std::span<const mapping::Datum> values) {
   std::vector<const char*> texts;
-  texts.reserve(parameters.size());
-  for (const mapping::Datum& parameter : parameters)
-    texts.push_back(parameter.present() ? parameter.text.c_str() : nullptr);
-  const postgres::Result result = connection.query_with_nulls(sql, texts);
+  texts.reserve(values.size());
+  for (const mapping::Datum& value : values) texts.push_back(value.present() ? value.text.c_str() : nullptr);
+  return texts;
+}
+
+mapping::QueryRow first_row(const postgres::Result& result) {
   mapping::QueryRow row;
   for (int column = 0; !result.empty() && column < PQnfields(result.get()); ++column) {
     const auto first = result.front();

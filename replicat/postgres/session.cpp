@@ -169,14 +169,14 @@ class PostgresSession : public TargetSession {
   // Users write their queries for the usual search path.
   mapping::QueryRow run_query(const Route& route, const mapping::Query& query,
                               std::span<const mapping::Datum> parameters) override {
-    pipeline_.run(usual_path_);
-    postgres::Connection& connection = direct();
     try {
-      std::string& sql = queries_[&query];
-      if (sql.empty()) sql = query_sql(connection, query);
-      mapping::QueryRow row = first_row(connection, sql, parameters);
+      pipeline_.run(usual_path_);
+      Prepared& statement = queries_[&query];
+      if (statement.sql.empty()) statement.sql = query_sql(direct(), query);
+      pipeline_.ask(statement, query_parameters(parameters), answer_);
       pipeline_.run(own_path_);
-      return row;
+      pipeline_.flush();
+      return first_row(answer_);
     } catch (const postgres::ServerError& error) {
       if (error.code == kUnreachable) throw;
       const Error failure(
@@ -254,6 +254,7 @@ class PostgresSession : public TargetSession {
     pipeline_.flush();
     forget(statements_);
     forget(advances_);
+    forget(queries_);
     statements_.clear();
     advances_.clear();
     queries_.clear();
@@ -405,7 +406,8 @@ class PostgresSession : public TargetSession {
   Pipeline pipeline_{connection_};
   RowEncoder encoder_;
   std::map<Shape, Statement> statements_;
-  std::map<const mapping::Query*, std::string> queries_;
+  std::map<const mapping::Query*, Prepared> queries_;
+  postgres::Result answer_;
   std::set<std::string> runners_;
   std::map<const TargetSequence*, Prepared> advances_;
   std::int64_t ticket_ = static_cast<std::int64_t>(random_id());

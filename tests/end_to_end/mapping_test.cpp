@@ -232,6 +232,7 @@ TEST_CASE_METHOD(Mapped,
       MAP public.t, TARGET public.log, INSERTALLRECORDS, COLMAP (USEDEFAULTS, csn = @GETENV ('TRANSACTION', 'CSN'),
           place = @GETENV ('GGHEADER', 'LOGPOSITION'), at = @GETENV ('GGHEADER', 'COMMITTIMESTAMP'));)");
   home.cairn({"reload", "flow", "public.t"});
+  wait();
   as_backlog([&] {
     source.sql(
         "do $$ begin for i in 1 .. 900 loop update t set v = i; if i % 3 = 0 or i > 700 then commit; end if; end loop; "
