@@ -59,13 +59,13 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
   }
   resume_from(checkpoint);
   undurable_.reset();
-  stale_.look(submitted_);
+  stale_.look(submitted_.transaction);
   monitor_.update([&](ProcessStatus& status) { status.durable_transaction = checkpoint.last.transaction; });
 }
 
 void Applier::run(const std::function<void()>& passed_step) {
   const std::stop_callback on_stop(stop_, [&] { reader_.wake(); });
-  log::info("applying trail {} after transaction {} with {}", trail_.name(), submitted_,
+  log::info("applying trail {} after transaction {} with {}", trail_.name(), submitted_.transaction,
             counted(parameters_.workers, "worker"));
   monitor_.report_connected();
   while (!stop_.stop_requested()) {
@@ -81,11 +81,11 @@ void Applier::run(const std::function<void()>& passed_step) {
     if (const auto failure = workers_.settle()) {
       recover(*failure);
     } else if (fault && fault->code == kSegmentMissing &&
-               trail::segment_after(trail_, submitted_) > reader_.location().segment) {
+               trail::segment_after(trail_, submitted_.transaction) > reader_.location().segment) {
       resume_from(target_.read_checkpoint());  // it was reading an abandoned attempt, which has been purged
     } else if (fault) {
       if (!contains(std::array{kTableMismatch, kMappingFailed, kPrivilege}, fault->code)) throw Error(*fault);
-      throw_at(*fault, submitted_ + 1);
+      throw_at(*fault, submitted_.transaction + 1);
     } else if (step_commit_ && !stop_.stop_requested()) {
       pass_load_step();
       passed_step();
@@ -96,7 +96,7 @@ void Applier::run(const std::function<void()>& passed_step) {
 }
 
 void Applier::resume_from(const Checkpoint& checkpoint) {
-  const Commit& last = submitted_commit_ = checkpoint.last;
+  const Commit& last = checkpoint.last;
   split_ = checkpoint.split;
   lookahead_.forget();
   batch_ = {};
@@ -107,10 +107,10 @@ void Applier::resume_from(const Checkpoint& checkpoint) {
   step_commit_.reset();
   at_schema_change_ = false;
   undurable_ = last;
-  submitted_ = last.transaction;
+  submitted_ = last;
   skipping_ = last.csn < group_.after_csn;
   // A checkpoint without a time has AFTERCSN's CSN, and not its transaction's.
-  reader_.seek_after(submitted_, last.time != Timestamp{} ? std::optional(last.csn) : std::nullopt);
+  reader_.seek_after(submitted_.transaction, last.time != Timestamp{} ? std::optional(last.csn) : std::nullopt);
   monitor_.update([&](ProcessStatus& status) { status.last = last; });
 }
 
@@ -132,7 +132,7 @@ void Applier::skip_unwanted() {
       skipping_ = false;
       const std::uint64_t last_unwanted = record->commit.transaction - 1;
       reader_.seek_after(last_unwanted);
-      if (last_unwanted > submitted_) batch_end_ = {last_unwanted, group_.after_csn};
+      if (last_unwanted > submitted_.transaction) batch_end_ = {last_unwanted, group_.after_csn};
     }
   }
 }
@@ -141,8 +141,8 @@ void Applier::skip_unwanted() {
 bool Applier::pass_purged_start() {
   const auto oldest = reader_.oldest_header();
   if (!oldest) return false;
-  if (submitted_ == 0) warn_of_gap(*oldest, group_.after_csn);
-  if (!oldest->starts_by(submitted_) && oldest->follows_csn <= group_.after_csn) reader_.rewind();
+  if (submitted_.transaction == 0) warn_of_gap(*oldest, group_.after_csn);
+  if (!oldest->starts_by(submitted_.transaction) && oldest->follows_csn <= group_.after_csn) reader_.rewind();
   return true;
 }
 
@@ -165,10 +165,10 @@ void Applier::take(const Record& record) {
   switch (record.kind) {
     // A table that a load adds shows here first, and a load's own step may be the first that is heard of it.
     case RecordKind::table:
-      if (seen_.insert(record.table->id).second) stale_.look(submitted_);
+      if (seen_.insert(record.table->id).second) stale_.look(submitted_.transaction);
       return;
     case RecordKind::load_step:
-      stale_.look(submitted_);
+      stale_.look(submitted_.transaction);
       step_ = record.step;
       return;
     case RecordKind::sequence: return take_sequence(record.sequence);
@@ -191,7 +191,7 @@ void Applier::take(const Record& record) {
       batch_end_ = record.commit;
       whole_changes_ = batch_.changes.size();
       if (record.commit.transaction == exact_through_ || record.commit.transaction == cut_after_ ||
-          ((unfolded_ || submitted_ < exact_through_) && whole_changes_ >= kUnfoldedBatchRows)) {
+          ((unfolded_ || submitted_.transaction < exact_through_) && whole_changes_ >= kUnfoldedBatchRows)) {
         submit_whole_transactions();
       }
       return;
@@ -212,7 +212,7 @@ void Applier::begin_transaction(const Commit& commit) {
 }
 
 bool Applier::is_in_applied_part(const Commit& commit) const {
-  return commit.transaction == submitted_ + 1 && intake_.changes() < split_;
+  return commit.transaction == submitted_.transaction + 1 && intake_.changes() < split_;
 }
 
 void Applier::take_change(const Record& record) {
@@ -253,7 +253,7 @@ void Applier::take_sequence(const SequenceValue& value) {
 
 // What the transaction has done so far is dropped, to be applied again along with this.
 void Applier::take_schema_change(const Record& record) {
-  stale_.look(submitted_);
+  stale_.look(submitted_.transaction);
   batch_.changes.resize(whole_changes_);
   if (slicing_) submit_slice(Job::End::roll_back, record.commit);
   submit_whole_transactions();
@@ -263,7 +263,7 @@ void Applier::take_schema_change(const Record& record) {
 
 // Passes over the transaction's earlier attempts. Fails if this one too has been abandoned, and purged.
 bool Applier::return_to_attempt() {
-  reader_.seek_after(submitted_);
+  reader_.seek_after(submitted_.transaction);
   while (const Record* record = reader_.next()) {
     if (record->kind == RecordKind::begin && reader_.location() >= attempt_began_) {
       intake_.rewind();
@@ -280,18 +280,18 @@ void Applier::pass_schema_change() {
   try {
     Outcome outcome = Outcome::rejected;
     for (bool exact = false; outcome == Outcome::rejected; exact = true) {
-      if ((exact || schema_record_ == nullptr) && !return_to_attempt()) return reader_.seek_after(submitted_);
-      outcome = schema_applier_.apply(reader_, exact ? nullptr : schema_record_, submitted_, exact);
+      if ((exact || schema_record_ == nullptr) && !return_to_attempt())
+        return reader_.seek_after(submitted_.transaction);
+      outcome = schema_applier_.apply(reader_, exact ? nullptr : schema_record_, submitted_.transaction, exact);
     }
     if (outcome == Outcome::abandoned) return;
-    if (outcome == Outcome::given_up) return reader_.seek_after(submitted_);
+    if (outcome == Outcome::given_up) return reader_.seek_after(submitted_.transaction);
   } catch (Error& error) {
     if (error.transient()) throw;
     if (error.hint.empty()) error.hint = "Mend the target so that it can take this, then start Replicat again.";
-    return throw_at(error, submitted_ + 1);
+    return throw_at(error, submitted_.transaction + 1);
   }
-  submitted_commit_ = schema_applier_.last();
-  submitted_ = submitted_commit_.transaction;
+  submitted_ = schema_applier_.last();
   undurable_.reset();
   workers_.forget_routes();
   mapping_.forget();
@@ -316,7 +316,7 @@ void Applier::pass_load_step() {
   log::info("load {} took effect at CSN {}", step.load, format_csn(commit.csn));
   monitor_.update([](ProcessStatus& status) { status.load.reset(); });
   stale_.forget();
-  stale_.look(submitted_);
+  stale_.look(submitted_.transaction);
   target_.erase_lanes();
 }
 
@@ -336,7 +336,7 @@ void Applier::rest() {
 // Or a target that is down, restored or taken over would go unnoticed until the next change.
 void Applier::look_at_idle_target() {
   if (SteadyClock::now() - heard_from_target_ < kIdleReportInterval || workers_.has_work() || workers_.failed()) return;
-  if (target_.read_checkpoint().last.transaction != submitted_) {
+  if (target_.read_checkpoint().last.transaction != submitted_.transaction) {
     throw Error(kCheckpointMoved, "the checkpoint is not where Replicat left it");
   }
   heard_from_target_ = SteadyClock::now();
@@ -347,12 +347,13 @@ void Applier::rest_inside_slices() {
   const auto interrupted = [&] { return stop_.stop_requested() || workers_.failed(); };
   const auto began = SteadyClock::now();
   if (reader_.wait(kLongestStall) || SteadyClock::now() - began < kLongestStall) return;
-  log::warning("the trail has stalled inside transaction {}, which is rolled back until it goes on", submitted_ + 1);
+  log::warning("the trail has stalled inside transaction {}, which is rolled back until it goes on",
+               submitted_.transaction + 1);
   batch_ = {};
-  submit_slice(Job::End::roll_back, {submitted_ + 1});
+  submit_slice(Job::End::roll_back, {submitted_.transaction + 1});
   while (!interrupted() && !reader_.wait(kIdleReportInterval)) {
   }
-  reader_.seek_after(submitted_);
+  reader_.seek_after(submitted_.transaction);
 }
 
 void Applier::report_location(bool all_applied) {
@@ -389,13 +390,13 @@ void Applier::submit_slice(Job::End end, const Commit& to, std::vector<const Rou
 
 // A part cannot be taken back, so none goes before the trail has the transaction's commit.
 bool Applier::submit_part(std::uint64_t transaction) {
-  if (!parameters_.split_rows || slicing_ || submitted_ < exact_through_) return false;
+  if (!parameters_.split_rows || slicing_ || submitted_.transaction < exact_through_) return false;
   const TransactionEnd* end = await_end(transaction);
   if (end == nullptr || end->changes <= *parameters_.split_rows || !end->has_only_changes ||
       end->began != attempt_began_)
     return false;
   submit({.number = ++batch_number_,
-          .to = submitted_commit_,
+          .to = submitted_,
           .split = {.to = intake_.changes()},
           .durable = false,
           .batch = std::exchange(batch_, {})},
@@ -405,10 +406,10 @@ bool Applier::submit_part(std::uint64_t transaction) {
 
 void Applier::submit(Job job, Scheduler::Mode mode) {
   heard_from_target_ = SteadyClock::now();
-  job.from = submitted_;
-  job.exact = submitted_ < exact_through_;
-  job.split = {split_, job.to.transaction == submitted_ ? std::max(split_, job.split.to) : 0};
-  if (verdict_ && verdict_->transaction == submitted_ + 1 && job.to.transaction == verdict_->transaction)
+  job.from = submitted_.transaction;
+  job.exact = submitted_.transaction < exact_through_;
+  job.split = {split_, job.to.transaction == submitted_.transaction ? std::max(split_, job.split.to) : 0};
+  if (verdict_ && verdict_->transaction == submitted_.transaction + 1 && job.to.transaction == verdict_->transaction)
     job.verdict = &*verdict_;
   job.lenient = job.verdict != nullptr || is_lenient(job.batch);
   if (job.lenient) {
@@ -421,8 +422,7 @@ void Applier::submit(Job job, Scheduler::Mode mode) {
   const auto is_observed = [](const RoutedChange& change) { return change.route->target->observed; };
   unfolded_ = job.lenient ? std::ranges::any_of(job.batch.changes, is_observed) : !job.plan.in_order.empty();
   if (job.end == Job::End::commit) {
-    submitted_ = job.to.transaction;
-    submitted_commit_ = job.to;
+    submitted_ = job.to;
     split_ = job.split.to;
     if (!undurable_) undurable_since_ = SteadyClock::now();
     undurable_ = job.durable ? std::nullopt : std::optional(job.to);

@@ -68,8 +68,7 @@ class Applier {
   Lookahead lookahead_;
   DiscardCopy discard_copy_;
 
-  std::uint64_t submitted_ = 0;  // the last trail transaction that workers have been given whole
-  Commit submitted_commit_;
+  Commit submitted_;         // the last trail transaction that workers have been given whole
   std::uint64_t split_ = 0;  // the changes of the next that they have been given in parts
   std::uint64_t batch_number_ = 0;
   Batch batch_;

@@ -8,14 +8,6 @@ namespace {
 
 using mapping::Expression;
 
-const Expression* assigned_to(const TableStatement& statement, const std::string& column) {
-  if (!statement.clauses) return nullptr;
-  const auto& columns = statement.clauses->columns;
-  const auto found = std::ranges::find(columns, lower(column),
-                                       [](const mapping::Assignment& assignment) { return lower(assignment.name); });
-  return found == columns.end() ? nullptr : &found->value;
-}
-
 bool differ(const Expression& own, const Expression* other) {
   if (other == nullptr || other->kind != own.kind) return false;
   if (own.kind == Expression::Kind::table_name) return true;
@@ -34,7 +26,7 @@ void find_share(Route& route, const TableStatement& statement, std::span<const T
     const auto constant = route.reshape->constant(i);
     const std::string& name = route.source->columns[i].name;
     const auto tells_apart = [&](const TableStatement* rival) {
-      return differ(*assigned_to(statement, name), assigned_to(*rival, name));
+      return rival->clauses && differ(*statement.clauses->assigned(name), rival->clauses->assigned(name));
     };
     const bool marks =
         constant && (std::erase_if(unclear, tells_apart) > 0 || (route.key_is_unique && contains(route.key, i)));

@@ -144,9 +144,10 @@ bool Clauses::excludes(const std::string& column) const {
   return has_name(dropped, column) || (!kept.empty() && !has_name(kept, column));
 }
 
-bool Clauses::assigns(const std::string& column) const {
-  return std::ranges::any_of(columns,
-                             [&](const Assignment& assignment) { return lower(assignment.name) == lower(column); });
+const Expression* Clauses::assigned(const std::string& column) const {
+  const auto found =
+      std::ranges::find(columns, lower(column), [](const Assignment& assignment) { return lower(assignment.name); });
+  return found == columns.end() ? nullptr : &found->value;
 }
 
 bool Clauses::carries(const std::string& column) const {

@@ -42,7 +42,9 @@ struct Clauses {
   std::vector<Query> queries;
 
   bool excludes(const std::string& column) const;
-  bool assigns(const std::string& column) const;
+  // What COLMAP gives it, if anything.
+  const Expression* assigned(const std::string& column) const;
+  bool assigns(const std::string& column) const { return assigned(column) != nullptr; }
   // Whether the column goes to its namesake as it is.
   bool carries(const std::string& column) const;
   // Those that COLSEXCEPT names, or COLMAP gives other values.

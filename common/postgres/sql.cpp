@@ -95,6 +95,13 @@ bool table_exists(Connection& connection, const TableName& table) {
               .empty();
 }
 
+bool has_rows(Connection& connection, const TableName& table) {
+  const auto plain =
+      connection.query("select relkind = 'r' from pg_class where oid = $1::regclass", {identifier(table)});
+  const std::string from = (plain.front().flag(0) ? "only " : "") + identifier(table);
+  return !connection.execute("select from " + from + " limit 1").empty();
+}
+
 void drop_if_empty(Connection& connection, const TableName& table) {
   if (table_exists(connection, table) && connection.query("select from " + identifier(table) + " limit 1").empty()) {
     connection.execute("drop table " + identifier(table));

@@ -40,6 +40,8 @@ void create_missing_table(Connection& connection, const TableName& table, std::s
 // A foreign key from a table outside the list blocks TRUNCATE even in replica mode, but not DELETE.
 std::string emptying_sql(Connection& connection, const std::vector<TableName>& tables);
 bool table_exists(Connection& connection, const TableName& table);
+// Those of its partitions count, but not those of tables that inherit from it.
+bool has_rows(Connection& connection, const TableName& table);
 // Drops one of Cairn's own tables once it has no rows, and schema "cairn" once it has no objects.
 void drop_if_empty(Connection& connection, const TableName& table);
 // Holds, until the transaction ends, the lock under which deployments create and drop their shared tables.

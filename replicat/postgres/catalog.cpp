@@ -130,12 +130,7 @@ PostgresCatalog::PostgresCatalog(postgres::Connection& connection) : connection_
   connection_.prepare("counters", std::string(kCounters));
 }
 
-bool PostgresCatalog::has_rows(const TargetTable& table) {
-  const bool whole = static_cast<const PostgresTable&>(table).partitioned;
-  return !connection_
-              .execute(fmt::format("select from {}{} limit 1", whole ? "" : "only ", postgres::identifier(table.name)))
-              .empty();
-}
+bool PostgresCatalog::has_rows(const TargetTable& table) { return postgres::has_rows(connection_, table.name); }
 
 std::string PostgresCatalog::declaration(const ColumnType& type) {
   const auto found = connection_.query(

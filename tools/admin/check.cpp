@@ -126,9 +126,9 @@ class Surveyor {
   // A partition is created too if the target has its parent, but is laid out like the source.
   bool can_be_created(const TableDef& table) {
     if (replicat::mapped_name(ends_.apply, table.name).value_or(table.name) != table.name) return false;
-    const auto maps = ends_.apply.statements_for(table);
-    if (replicat::destinations(ends_.apply, table).size() != 1 || target_->catalog().describe(table.name)) return false;
-    if (!keeps_shape(*maps.front()) ||
+    const auto targets = replicat::destinations(ends_.apply, table);
+    if (targets.size() != 1 || target_->catalog().describe(table.name)) return false;
+    if (!keeps_shape(*targets.front().statement) ||
         !std::ranges::all_of(ends_.capture.statements_for(table),
                              [](const auto* statement) { return keeps_shape(*statement); }))
       return false;

@@ -12,7 +12,6 @@ namespace cairn::admin {
 namespace {
 
 using postgres::Connection;
-using postgres::identifier;
 
 std::string role_of(const Connection& connection) { return display_name(connection.user()); }
 
@@ -107,10 +106,7 @@ void check_target_is_empty(Databases& both, const std::vector<TableName>& tables
                            Findings& findings) {
   std::vector<TableName> filled;
   for (const TableName& table : tables) {
-    const auto plain =
-        both.target.query("select relkind = 'r' from pg_class where oid = $1::regclass", {identifier(table)});
-    const std::string from = (plain.front().flag(0) ? "only " : "") + identifier(table);
-    if (!both.target.execute("select from " + from + " limit 1").empty()) filled.push_back(table);
+    if (postgres::has_rows(both.target, table)) filled.push_back(table);
   }
   if (!filled.empty()) {
     findings.obstacles.emplace_back(kTargetHasRows, "the target has rows in " + list_tables(filled), "",

@@ -104,8 +104,8 @@ class Comparer {
         wanted[kSource][feed.source->def.id].push_back(
             {place, is_mapped ? on_target : hashes(*feed.route, kSource), "", is_mapped ? &feed : nullptr});
       }
-      for (const TableId leaf : leaves(pair.route()))
-        wanted[kTarget][leaf].push_back({place, on_target, within_shares(pair.feeds)});
+      const std::string within = within_shares(pair.feeds);
+      for (const TableId leaf : leaves(pair.route())) wanted[kTarget][leaf].push_back({place, on_target, within});
     }
     for (const Side side : {kSource, kTarget}) {
       std::vector<TableId> ids;
