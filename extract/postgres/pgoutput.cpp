@@ -73,7 +73,8 @@ void PgoutputDecoder::decode(std::string_view message) {
   switch (tag) {
     case 'B': {
       const Csn commit_start = take_lsn(in);
-      return begin(commit_start, take_time(in));
+      const Timestamp time = take_time(in);
+      return begin(commit_start, time, in.fixed<std::uint32_t>());
     }
     case 'C': in.take(1 + 8); return commit(take_lsn(in));
     case 'S': return spool_.open_block(in.fixed<std::uint32_t>());
@@ -95,8 +96,9 @@ void PgoutputDecoder::forget_unfinished() {
 }
 
 // A commit record starts before a CSN exactly if its end is not after it.
-void PgoutputDecoder::begin(Csn commit_start, Timestamp time) {
+void PgoutputDecoder::begin(Csn commit_start, Timestamp time, std::uint32_t transaction) {
   if (std::exchange(commit_start_, commit_start)) throw Malformed("a transaction begins inside another");
+  transaction_ = transaction;
   repeated_ = commit_start < capture_.csn();
   capture_.pass_gate(commit_start, surroundings_.keep_alive);
   has_changes_ = false;
@@ -108,7 +110,7 @@ void PgoutputDecoder::commit_streamed(ByteReader in) {
   in.take(1);
   const Csn commit_start = take_lsn(in);
   const Csn csn = take_lsn(in);
-  begin(commit_start, take_time(in));
+  begin(commit_start, take_time(in), transaction);
   std::size_t replayed = 0;
   spool_.replay(transaction, [&](std::string_view message) {
     ByteReader content(message);
@@ -173,6 +175,7 @@ void PgoutputDecoder::decode_relation(ByteReader in) {
     return !known.contains(column.name) || known.at(column.name);
   };
   if (!parents_.contains(table.id) || std::ranges::any_of(table.columns, in_doubt)) {
+    surroundings_.await_visible(transaction_);
     for (const CatalogTable& found : surroundings_.look_up(table.id)) learn(found);
   }
   table.parents = parents_[table.id];
@@ -183,6 +186,7 @@ void PgoutputDecoder::decode_relation(ByteReader in) {
 
 ColumnType PgoutputDecoder::resolve_type(std::uint32_t oid, std::int32_t modifier) {
   if (!types_.contains(oid)) {
+    surroundings_.await_visible(transaction_);
     if (const auto found = surroundings_.look_up_type(oid)) types_[oid] = *found;
   }
   if (const auto known = types_.find(oid); known != types_.end()) {

@@ -26,7 +26,8 @@ class PgoutputDecoder {
     // For what has appeared since. They find nothing if it has been dropped again.
     std::function<std::vector<CatalogTable>(TableId)> look_up;
     std::function<std::optional<CatalogType>(std::uint32_t)> look_up_type;
-    std::function<void()> keep_alive;  // for when the stream is not being read
+    std::function<void(std::uint32_t)> await_visible = [](std::uint32_t) {};  // a transaction, to those two
+    std::function<void()> keep_alive;                                         // for when the stream is not being read
     bool binary = false;
     DdlLog* ddl_log = nullptr;  // if schema changes are captured
   };
@@ -46,7 +47,7 @@ class PgoutputDecoder {
   bool passes_over_change();
   void decode_change(char tag, ByteReader in);
   void decode_truncate(ByteReader in);
-  void begin(Csn commit_start, Timestamp time);
+  void begin(Csn commit_start, Timestamp time, std::uint32_t transaction);
   void commit_streamed(ByteReader in);
   void commit(Csn csn);
   const TableDef& relation(std::uint32_t oid);
@@ -70,6 +71,7 @@ class PgoutputDecoder {
   TableId ddl_log_id_{};
 
   std::optional<Csn> commit_start_;  // of the current transaction
+  std::uint32_t transaction_ = 0;
   bool has_changes_ = false;
   bool repeated_ = false;  // the current transaction is in the trail already
   std::string before_;

@@ -84,6 +84,7 @@ class Stream {
             {.tables = std::move(tables),
              .look_up = [this](TableId table) { return read_tables(catalog(), {&table, 1}); },
              .look_up_type = [this](std::uint32_t oid) { return read_type(catalog(), oid); },
+             .await_visible = [this](std::uint32_t transaction) { await_visible(transaction); },
              .keep_alive = [this] { keep_up(); },
 
              .binary = binary_,
@@ -109,6 +110,17 @@ class Stream {
   Connection& catalog() {
     if (!catalog_) catalog_.emplace(job_.endpoint, job_.slot);
     return *catalog_;
+  }
+
+  // A commit is in the log before other sessions can see it, for as long as a synchronous standby takes.
+  void await_visible(std::uint32_t transaction) {
+    while (!catalog()
+                .query("select from pg_locks where locktype = 'transactionid' and transactionid = $1::xid",
+                       {std::to_string(transaction)})
+                .empty()) {
+      keep_up();
+      std::this_thread::sleep_for(2ms);
+    }
   }
 
   [[noreturn]] void follow(PgoutputDecoder& decoder) {

@@ -82,6 +82,25 @@ TEST_CASE_METHOD(Shop, "a column that only the target still generates stops Repl
   expect_equal();
 }
 
+TEST_CASE("a change of columns is noticed although its commit is in the log before it can be seen") {
+  require_postgres();
+  const sandbox::Cluster waiting(
+      sandbox::Cluster::Settings{{"synchronous_standby_names", "absent"}, {"synchronous_commit", "local"}});
+  const Pair pair(waiting, target_cluster());
+  pair.on_both("create table item (id int primary key, twice int generated always as (id * 2) stored)");
+  pair.start({"--no-ddl"});
+  sandbox::Child change(pair.source.client("psql", {}), R"(
+      set synchronous_commit = on;
+      begin; alter table item alter twice drop expression; insert into item values (1, -1); commit;)");
+  const std::string committer = " from pg_stat_activity where wait_event = 'SyncRep'";
+  eventually("the commit waits", [&] { return pair.source.sql("select count(*)" + committer) == "1"; });
+  const std::string end = pair.source.sql("select pg_current_wal_flush_lsn()");
+  eventually("it has been sent",
+             [&] { return pair.source.sql("select sent_lsn >= '" + end + "' from pg_stat_replication") == "t"; });
+  pair.source.sql("select pg_sleep(0.3); select pg_cancel_backend(pid)" + committer);
+  CHECK_THAT(pair.failure(), Contains("column twice of public.item is generated on the target alone"));
+}
+
 TEST_CASE_METHOD(Shop, "a renamed table stops Replicat until the target follows") {
   source.sql("alter table item rename to article; insert into article values (3)");
   CHECK_THAT(failure(), Contains("the target has no table public.article"));
