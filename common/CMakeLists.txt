@@ -1,7 +1,9 @@
 cairn_folder(common
   clock.cpp
+  crypto.cpp
   csn.cpp
   disk.cpp
+  endpoint.cpp
   error.cpp
   error_catalogue.cpp
   events.cpp
@@ -14,12 +16,17 @@ cairn_folder(common
   threads.cpp
   value_text.cpp
   wakeup.cpp
+  watch.cpp
   deployment/credentials.cpp
   deployment/deployment.cpp
   deployment/group.cpp
+  deployment/heartbeats.cpp
+  deployment/wallet.cpp
   language/error_rules.cpp
   language/foreign.cpp
+  language/login.cpp
   language/macros.cpp
+  language/manager.cpp
   language/name_pattern.cpp
   language/parameter_file.cpp
   language/parameter_table.cpp
@@ -39,6 +46,11 @@ cairn_folder(common
   mapping/moment.cpp
   mapping/reshape.cpp
   mapping/text_functions.cpp
+  net/address.cpp
+  net/certificate.cpp
+  net/link.cpp
+  net/refusal.cpp
+  net/wire.cpp
   postgres/binary_text.cpp
   postgres/connection.cpp
   postgres/endpoint.cpp
@@ -59,4 +71,4 @@ cairn_folder(common
 cairn_embed(cairn_common postgres/describe.sql)
 target_link_libraries(cairn_common
   PUBLIC fmt::fmt Boost::json PkgConfig::libpq PkgConfig::xxhash Threads::Threads
-  PRIVATE spdlog::spdlog CLI11::CLI11 OpenSSL::Crypto)
+  PRIVATE spdlog::spdlog CLI11::CLI11 Boost::url OpenSSL::SSL)

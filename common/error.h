@@ -26,6 +26,8 @@ enum ErrorCode : int {
   kDeploymentLost = 1012,
   kOutOfMemory = 1013,
   kDiskFilling = 1014,
+  kNoPassword = 1015,
+  kNoKey = 1016,
   // 2000s: the trail.
   kTrailDamaged = 2001,
   kTrailVersion = 2002,
@@ -69,6 +71,15 @@ enum ErrorCode : int {
   kMissingOnTarget = 6003,
   kCannotFence = 6004,
   kCutoverUndone = 6005,
+  // 7000s: the service and paths.
+  kPeerUnreachable = 7001,
+  kUnauthorized = 7002,
+  kForbidden = 7003,
+  kCertificate = 7004,
+  kPeerProtocol = 7005,
+  kTooManyRequests = 7006,
+  kCannotListen = 7007,
+  kPeerFailed = 7008,
 };
 
 struct Error : std::runtime_error {

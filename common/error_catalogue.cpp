@@ -46,6 +46,13 @@ Explanation explain(ErrorCode code) {
       return {warns, "Changes that are not yet applied are filling the trail's disk.",
               "Get the Replicat going, or add space. Once the disk is full, the source has to keep its log."};
 
+    case kNoPassword:
+      return {retries, "A connection's file, variable or command gives no password.",
+              "Mend it. A variable must be set wherever a process is started, the service included."};
+    case kNoKey:
+      return {stops, "The wallet lacks the master key that a password or a segment was encrypted with.",
+              "Restore dircrd/wallet.json, or name it in CAIRN_WALLET. A password can also be stored anew."};
+
     case kTrailDamaged:
       return {stops, "A trail file fails its checksum, or is cut short.",
               "Restore the file from a copy, or run \"cairn reload FLOW --all\"."};
@@ -153,6 +160,28 @@ Explanation explain(ErrorCode code) {
     case kCutoverUndone:
       return {stops, "A cutover or rollback was given up, and the writer has stayed where it was.",
               "Mend the cause or raise --max-pause, and run the command again."};
+
+    case kPeerUnreachable:
+      return {retries, "Another deployment cannot be reached, or has gone silent.",
+              "Check the network, and that \"cairn serve\" runs there."};
+    case kUnauthorized:
+      return {stops, "The service knows no such user, password or token, or the token has expired.",
+              "Log in again. \"cairn user add\" on the service's machine gives a user a new password."};
+    case kForbidden:
+      return {stops, "The user's role does not allow this, or it cannot be done from afar.",
+              "Use a user with the role that is named, or do it on the deployment's machine."};
+    case kCertificate:
+      return {stops, "The other end's certificate is not trusted, or there is no TLS where it is needed.",
+              "Give the address the ?fingerprint= that \"cairn serve\" prints, or ?ca= and an authority's file."};
+    case kPeerProtocol:
+      return {stops, "The other end of a path has sent what Cairn does not expect.",
+              "Run the same release of Cairn at both ends."};
+    case kTooManyRequests:
+      return {retries, "An address has sent too many requests or wrong passwords.", "Wait a minute."};
+    case kCannotListen:
+      return {stops, "The service cannot use its address or its certificate.",
+              "Choose another address with --listen, or correct dirprm/mgr.prm."};
+    case kPeerFailed: return {retries, "The other end of a path has met an error of its own.", "Mend it there."};
   }
   return {};
 }

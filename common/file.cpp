@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,9 +81,20 @@ std::optional<pid_t> File::lock_holder() const {
   return lock.l_pid;
 }
 
+void File::await_lock() {
+  if (::flock(descriptor(), LOCK_EX) != 0) throw_file_error("lock", path_);
+}
+
+File memory_file() {
+  const Descriptor memory(::memfd_create("cairn", MFD_CLOEXEC));
+  return {fmt::format("/proc/self/fd/{}", memory.get()), File::Mode::write};
+}
+
+Path File::open_path() const { return fmt::format("/proc/self/fd/{}", descriptor()); }
+
 bool File::is_at_its_path() const {
   std::error_code gone;
-  return equivalent(path_, fmt::format("/proc/self/fd/{}", descriptor()), gone);
+  return equivalent(path_, open_path(), gone);
 }
 
 ScratchFolder::ScratchFolder() {

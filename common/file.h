@@ -41,6 +41,8 @@ class File {
   File(Path path, Mode mode);
 
   const Path& path() const { return path_; }
+  // Leads to it wherever it now is, in this process and in a child that is being spawned.
+  Path open_path() const;
   int descriptor() const { return descriptor_.get(); }
   std::uint64_t size() const;
 
@@ -53,6 +55,8 @@ class File {
   // The lock lasts until this process closes any descriptor of the file, or dies.
   bool try_lock();
   std::optional<pid_t> lock_holder() const;
+  // Another kind of lock, which also shuts out this process's other threads, until this file is closed.
+  void await_lock();
   // False once it has been deleted, moved or replaced.
   bool is_at_its_path() const;
 
@@ -72,6 +76,9 @@ class ScratchFolder {
  private:
   Path path_;
 };
+
+// It has no name, and is never on a disk.
+File memory_file();
 
 std::string read_file(const Path& path);
 // After a crash the file holds either its old contents or all of the new.

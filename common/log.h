@@ -4,13 +4,22 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace cairn::log {
 
 enum class Level { info, notice, warning, error };
 
-void open_report(const std::filesystem::path& path, bool also_to_stderr);
+enum class Format { text, json };
+
+// "INFO", "WARNING" or "ERROR"
+std::string_view severity(Level level);
+
+// Call these two before other threads run.
+void open_report(const std::filesystem::path& path, bool also_to_stderr, Format format);
+void divert(std::function<void(Level, std::string_view)> take);
+
 void write(Level level, std::string_view text);
 
 template <class... Args>

@@ -33,6 +33,12 @@ inline std::string upper(std::string text) {
   return text;
 }
 
+// Whether a variable that is called so may hold a password.
+inline bool names_secret(const std::string& name) {
+  return std::ranges::any_of(std::initializer_list<const char*>{"PASS", "PWD", "SECRET", "TOKEN", "KEY", "URL"},
+                             [&](const char* word) { return upper(name).find(word) != std::string::npos; });
+}
+
 inline std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   return text.substr(0, text.find_last_not_of(' ') + 1);

@@ -3,7 +3,10 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
+#include "common/error.h"
+#include "common/log.h"
 
 namespace cairn {
 
@@ -12,6 +15,20 @@ bool sleep_unless_stopped(SteadyClock::duration time, const std::stop_token& sto
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
   return !stop.stop_requested();
+}
+
+void repeat_quietly(const std::string& what, SteadyClock::duration interval, const std::stop_token& stop,
+                    const std::function<void()>& task) {
+  std::string last_said;
+  do {
+    try {
+      task();
+      last_said.clear();
+    } catch (const std::exception&) {
+      const std::string cause = current_error().what();
+      if (std::exchange(last_said, cause) != cause) log::warning("cannot {}: {}", what, cause);
+    }
+  } while (sleep_unless_stopped(interval, stop));
 }
 
 void in_parallel(unsigned count, const std::stop_token& stop,

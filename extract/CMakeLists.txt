@@ -6,6 +6,7 @@ cairn_folder(extract
   load_attempt.cpp
   loader.cpp
   overlap.cpp
+  pulse.cpp
   source.cpp
   spool.cpp
   postgres/backlog.cpp

@@ -137,6 +137,12 @@ void Capture::begin(const trail::Landmark& commit) {
   sending_ = commit;
   commit_time_ = commit.time;
   origin_.clear();
+  beat_.reset();
+}
+
+void Capture::heartbeat(std::uint64_t tracer, std::string_view database) {
+  beat_ = {
+      {}, tracer, std::string(database), heartbeat_settings_(), {{"source", commit_time_}, {parameters_.group, now()}}};
 }
 
 // A transaction enters the trail with its first wanted change, so one without any leaves no trace.
@@ -171,6 +177,10 @@ void Capture::commit(Csn csn, bool has_changes) {
   if (has_changes && sending_.position >= writer_.csn()) sent_ = sending_;
   source_in_transaction_ = false;
   reached(csn);
+  if (beat_ && !writer_.inside_transaction() && overlap_.proven() && csn > writer_.csn()) {
+    beat_->csn = csn;
+    writer_.heartbeat(*beat_);
+  }
   if (!writer_.inside_transaction()) return;
   if (csn <= writer_.csn()) throw Malformed("a commit comes after a later one");
 

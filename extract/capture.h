@@ -48,6 +48,9 @@ class Capture {
   void origin(std::string_view name) { origin_ = name; }
   void change(TableId table, const Change& change);
   void truncate(std::span<const TableId> tables);
+  void beat_with(std::function<HeartbeatSettings()> settings) { heartbeat_settings_ = std::move(settings); }
+  // The transaction that is being sent is one.
+  void heartbeat(std::uint64_t tracer, std::string_view database);
   // `has_changes` counts those that were not passed on.
   void commit(Csn csn, bool has_changes);
   // The source has sent every commit up to `csn`.
@@ -100,6 +103,8 @@ class Capture {
   bool may_have_new_sequences_ = false;
   Timestamp commit_time_{};
   std::string origin_;
+  std::function<HeartbeatSettings()> heartbeat_settings_ = [] { return HeartbeatSettings{}; };
+  std::optional<Heartbeat> beat_;
   Tally open_;
   Tally committed_;
   std::optional<Commit> last_commit_;

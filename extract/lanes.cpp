@@ -24,14 +24,14 @@ constexpr std::uint64_t kMostWaitingBytes = 3 * kLaneLimits.segment_bytes;
 
 }  // namespace
 
-Lanes::Lanes(trail::Load load, const trail::LoadRequest& request, const trail::SourceIdentity& source)
+Lanes::Lanes(trail::Load load, const trail::LoadRequest& request, const trail::SourceIdentity& source, bool encrypts)
     : load_(std::move(load)),
       replicat_(request.replicat),
       sent_(read_record<Sent>(load_.folder() / "sent").value_or(Sent{})) {
   sent_.lanes.resize(request.lanes());
   saved_ = sent_.lanes;
   for (unsigned lane = 0; lane < request.lanes(); ++lane) {
-    trail::Writer& writer = writers_.emplace_back(load_.lane(lane), kLaneLimits);
+    trail::Writer& writer = writers_.emplace_back(load_.lane(lane), kLaneLimits, trail::WriterRole{encrypts});
     if (!writer.source()) writer.attach(source, Csn{});
     trail::Reader reader(load_.lane(lane));
     reader.seek_after(sent_.lanes[lane].transaction);

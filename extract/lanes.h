@@ -36,7 +36,7 @@ struct Sent {
 class Lanes {
  public:
   // Recovers them, and pauses an attempt that has not ended.
-  Lanes(trail::Load load, const trail::LoadRequest& request, const trail::SourceIdentity& source);
+  Lanes(trail::Load load, const trail::LoadRequest& request, const trail::SourceIdentity& source, bool encrypts);
 
   bool finished() const;
   // Change it only while no lane is being written, and then save it.

@@ -64,7 +64,7 @@ void Loader::serve(const trail::Load& load, const trail::LoadRequest& request, c
     if (!sleep_unless_stopped(kPoll, stop)) return;
   }
   const trail::SourceIdentity source = trail::Reader(trail_).oldest_header().value().source;
-  std::optional<Lanes> lanes(std::in_place, load, request, source);
+  std::optional<Lanes> lanes(std::in_place, load, request, source, process_.parameters().encrypts);
   if (!lanes->finished()) {
     // A new snapshot is of no use before Replicat has dealt with the last.
     const auto passed_step = [&](std::uint64_t applied) { return applied >= lanes->sent().step; };
@@ -72,7 +72,7 @@ void Loader::serve(const trail::Load& load, const trail::LoadRequest& request, c
     try {
       if (trail::find_reader(trail_, request.replicat)) attempt(load, request, *lanes, stop);
     } catch (const std::exception&) {
-      lanes.emplace(load, request, source);  // which tells Replicat not to wait
+      lanes.emplace(load, request, source, process_.parameters().encrypts);  // which tells Replicat not to wait
       throw;
     }
   }

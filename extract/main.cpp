@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "extract/capture.h"
 #include "extract/loader.h"
+#include "extract/pulse.h"
 #include "extract/source.h"
 #include "trail/outlook.h"
 #include "trail/retention.h"
@@ -17,7 +18,7 @@ constexpr auto kOutlookInterval = 5s;
 constexpr auto kWarningInterval = 10min;
 
 void keep_trail(Process& process, const trail::Trail& trail) {
-  process.on_tick([trail, retention = process.parameters().retention,
+  process.on_tick([trail, retention = trail::retention_of(process.deployment(), trail, process.parameters().retention),
                    due = SteadyClock::time_point{}](const ProcessStatus&) mutable {
     if (const auto purged = trail::purge(trail, retention)) log::info("purged {}", counted(purged, "segment"));
     if (SteadyClock::now() < due) return;
@@ -28,11 +29,13 @@ void keep_trail(Process& process, const trail::Trail& trail) {
 }
 
 // Each connection opens the trail anew, which also recovers it from a write that failed.
-void capture_once(Process& process, const trail::Trail& trail, Gate& gate) {
+void capture_once(Process& process, const trail::Trail& trail, Gate& gate, const Pulse& pulse) {
   const Group& group = process.group();
   const Deployment& deployment = process.deployment();
-  trail::Writer writer(trail, {.segment_bytes = std::uint64_t{group.segment_megabytes} << 20});
+  trail::Writer writer(trail, {.segment_bytes = std::uint64_t{group.segment_megabytes} << 20},
+                       {process.parameters().encrypts});
   Capture capture(writer, process.parameters(), process.monitor(), gate);
+  capture.beat_with([&] { return pulse.settings(); });
   const Registration registration = load_registration(deployment, group.name);
   if (!registration.follows_schema) capture.remember(registration.tables);
   const CaptureJob job{process.endpoint(),
@@ -57,12 +60,15 @@ void run(Process& process) {
   // The housekeeping thread outlives this function.
   const auto gate = std::make_shared<Gate>();
   const auto requested = std::make_shared<Wakeup>();
-  process.on_request([gate, requested](const std::string& request) {
+  const auto calls = std::make_shared<Pulse::Calls>();
+  process.on_request([gate, requested, calls](const std::string& request) -> std::string {
+    if (calls->take(request)) return "done";
     if (request == "load") requested->signal();
     return gate->answer(request);
   });
   const Loader loader(process, trail, *gate, *requested);
-  process.keep_trying([&] { capture_once(process, trail, *gate); });
+  const Pulse pulse(process, *calls);
+  process.keep_trying([&] { capture_once(process, trail, *gate, pulse); });
 }
 
 }  // namespace

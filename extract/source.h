@@ -113,6 +113,10 @@ class SourceSetup {
   virtual std::string open_transactions() = 0;
   // At or beyond every commit so far, and certain to be reached by a running Extract.
   virtual Csn current_csn() = 0;
+  // Commits a heartbeat that this slot alone captures.
+  virtual void beat(const std::string& slot, std::uint64_t tracer) = 0;
+  // Any thread may call it.
+  virtual void interrupt() = 0;
 };
 
 struct CaptureJob {

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <boost/iostreams/device/file_descriptor.hpp>
+#include <boost/iostreams/concepts.hpp>
 #include <boost/iostreams/filter/zstd.hpp>
 #include <boost/iostreams/filtering_streambuf.hpp>
 
 #include "common/bytes.h"
+#include "common/crypto.h"
 #include "common/error.h"
 
 namespace cairn::extract {
@@ -24,10 +25,36 @@ struct Envelope {
 // Writes through File, whose errors name the path and the cause.
 struct AppendTo : io::sink {
   File* file;
+  std::string_view key;
 
   std::streamsize write(const char* bytes, std::streamsize size) const {
-    file->write_at(file->size(), {bytes, static_cast<std::size_t>(size)});
+    const std::uint64_t end = file->size();
+    std::string chunk;
+    put_fixed<std::uint32_t>(chunk, size + kSealBytes);
+    file->write_at(end, chunk + seal(key, {bytes, static_cast<std::size_t>(size)}, std::to_string(end)));
     return size;
+  }
+};
+
+// It ends early at a chunk that is not as it was written.
+struct ReadFrom : io::source {
+  const File* file;
+  std::string_view key;
+  std::uint64_t offset = 0;
+  std::string chunk;
+
+  std::streamsize read(char* into, std::streamsize room) {
+    if (chunk.empty()) {
+      std::string sealed(sizeof(std::uint32_t), '\0');
+      const std::uint64_t start = offset;
+      offset += file->read_at(offset, sealed);
+      sealed.resize(std::min<std::uint64_t>(ByteReader(sealed).fixed<std::uint32_t>(), file->size()));
+      offset += file->read_at(offset, sealed);
+      chunk = unseal(key, sealed, std::to_string(start)).value_or("");
+    }
+    const std::size_t size = chunk.copy(into, room);
+    chunk.erase(0, size);
+    return size == 0 ? -1 : static_cast<std::streamsize>(size);
   }
 };
 
@@ -35,9 +62,9 @@ struct AppendTo : io::sink {
 
 // Each block is a zstd frame of its own, so that only one compressor is alive however many transactions are open.
 struct Spool::Block {
-  Block(const Path& path, Spooled& owner) : spooled(owner), file(path, File::Mode::write) {
+  Block(const Path& path, std::string_view key, Spooled& owner) : spooled(owner), file(path, File::Mode::write) {
     out.push(io::zstd_compressor(io::zstd::best_speed, kBufferBytes), kBufferBytes);
-    out.push(AppendTo{{}, &file}, kBufferBytes);
+    out.push(AppendTo{{}, &file, key}, kBufferBytes);
   }
 
   Spooled& spooled;
@@ -45,7 +72,7 @@ struct Spool::Block {
   io::filtering_ostreambuf out;
 };
 
-Spool::Spool(Path folder) : folder_(std::move(folder)) {
+Spool::Spool(Path folder) : folder_(std::move(folder)), key_(random_bytes(kKeyBytes)) {
   remove_all(folder_);
   create_directories(folder_);
 }
@@ -57,7 +84,7 @@ Spool::~Spool() {
 }
 
 void Spool::open_block(TransactionId transaction) {
-  block_ = std::make_unique<Block>(path_of(transaction), transactions_[transaction]);
+  block_ = std::make_unique<Block>(path_of(transaction), key_, transactions_[transaction]);
 }
 
 void Spool::append(TransactionId subtransaction, std::string_view message) {
@@ -91,7 +118,7 @@ void Spool::replay(TransactionId transaction, const std::function<void(std::stri
   const File file(path_of(transaction), File::Mode::read);
   io::filtering_istreambuf in;
   in.push(io::zstd_decompressor(kBufferBytes), kBufferBytes);
-  in.push(io::file_descriptor_source(file.descriptor(), io::never_close_handle), kBufferBytes);
+  in.push(ReadFrom{{}, &file, key_}, kBufferBytes);
   const auto read = [&](void* into, std::uint64_t size) {
     if (in.sgetn(static_cast<char*>(into), static_cast<std::streamsize>(size)) == static_cast<std::streamsize>(size)) {
       return;

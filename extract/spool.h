@@ -46,6 +46,7 @@ class Spool {
   void forget(TransactionId transaction);
 
   Path folder_;
+  std::string key_;  // no other process reads the files, so it is never stored
   std::map<TransactionId, Spooled> transactions_;
   std::unique_ptr<Block> block_;
 };

@@ -1,10 +1,12 @@
 cairn_folder(replicat
   applier.cpp
+  arrivals.cpp
   batch.cpp
   counters.cpp
   destinations.cpp
   discard_file.cpp
   fold.cpp
+  heartbeats.cpp
   intake.cpp
   leniency.cpp
   load.cpp
@@ -24,9 +26,11 @@ cairn_folder(replicat
   postgres/discards.cpp
   postgres/encoding.cpp
   postgres/finish.cpp
+  postgres/heartbeats.cpp
   postgres/owner.cpp
   postgres/pipeline.cpp
   postgres/queries.cpp
+  postgres/received_schema.cpp
   postgres/session.cpp
   postgres/statements.cpp
   postgres/target.cpp

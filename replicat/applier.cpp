@@ -42,6 +42,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
       mapping_(parameters, target.catalog(), monitor, true),
       lookahead_(trail),
       discard_copy_(parameters.discard_file, target, checkpoint_key(group)),
+      heartbeats_(target, checkpoint_key(group), monitor),
       schema_applier_(group, parameters, target, monitor, stale_, intake_, stop),
       workers_(target, parameters.workers, monitor, stop, [this] { reader_.wake(); }) {
   const trail::Mark mark = trail.mark();
@@ -57,6 +58,7 @@ Applier::Applier(const Group& group, const Parameters& parameters, const trail::
                     same ? "Start Extract, which recovers the trail's end." : "The trail has been replaced.",
                     format_csn(checkpoint.last.csn), kReloadAll));
   }
+  reader_.show_heartbeats();
   resume_from(checkpoint);
   undurable_.reset();
   stale_.look(submitted_.transaction);
@@ -171,6 +173,7 @@ void Applier::take(const Record& record) {
       stale_.look(submitted_.transaction);
       step_ = record.step;
       return;
+    case RecordKind::heartbeat: return heartbeats_.take(record.heartbeat, batch_end_.value_or(submitted_).transaction);
     case RecordKind::sequence: return take_sequence(record.sequence);
     case RecordKind::schema: return take_schema_change(record);
     case RecordKind::begin: return begin_transaction(record.commit);
@@ -324,6 +327,8 @@ void Applier::rest() {
   report_location(!workers_.has_work());
   if (slicing_) {
     rest_inside_slices();
+  } else if (heartbeats_.are_waiting()) {
+    reader_.wait(std::chrono::milliseconds(1));  // it is stamped when the batches before it are seen to be done
   } else if (!undurable_) {
     look_at_idle_target();
     reader_.wait(kIdleReportInterval);
@@ -358,13 +363,16 @@ void Applier::rest_inside_slices() {
 
 void Applier::report_location(bool all_applied) {
   std::uint64_t discards = 0;
+  std::uint64_t visible = 0;
   monitor_.update([&](ProcessStatus& status) {
     discards = status.discards;
+    visible = status.last.transaction;
     status.segment = reader_.location().segment;
     status.offset = reader_.location().offset;
     if (all_applied) status.checkpointed = now();
   });
   discard_copy_.catch_up(discards);
+  heartbeats_.record_through(visible, all_applied);
 }
 
 void Applier::submit_whole_transactions(bool durable) {

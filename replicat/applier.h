@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "replicat/discard_file.h"
+#include "replicat/heartbeats.h"
 #include "replicat/lookahead.h"
 #include "replicat/mapping.h"
 #include "replicat/schema_applier.h"
@@ -67,6 +68,7 @@ class Applier {
   Scheduler scheduler_;
   Lookahead lookahead_;
   DiscardCopy discard_copy_;
+  Heartbeats heartbeats_;
 
   Commit submitted_;         // the last trail transaction that workers have been given whole
   std::uint64_t split_ = 0;  // the changes of the next that they have been given in parts

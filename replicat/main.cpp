@@ -3,6 +3,8 @@
 #include "common/process/process.h"
 #include "common/random.h"
 #include "replicat/applier.h"
+#include "replicat/arrivals.h"
+#include "trail/path/selection.h"
 #include "trail/retention.h"
 
 namespace cairn::replicat {
@@ -21,18 +23,30 @@ void meet_restored_target(const Group& group, const trail::Trail& trail, std::ui
   log::warning("{}: the rest is applied again", gone_back);
 }
 
+// Until then the trail has no incarnation for a checkpoint to name. Returns false after a stop.
+bool await_sender(Process& process, const trail::Trail& trail) {
+  if (!trail.mark().awaits_sender()) return true;
+  log::info("waiting for trail {} to arrive", trail.name());
+  process.monitor().report_connected();
+  trail::Reader reader(trail);
+  const std::stop_callback on_stop(process.stop_token(), [&] { reader.wake(); });
+  while (trail.mark().awaits_sender() && !process.stop_token().stop_requested()) reader.wait(std::chrono::seconds(1));
+  return !process.stop_token().stop_requested();
+}
+
 void run(Process& process) {
   const Group& group = process.group();
   const trail::Trail trail(process.deployment().trail_folder(), group.trail);
   Claim claim{.key = checkpoint_key(group), .owner = random_id()};
 
-  process.keep_trying([&] {
+  const auto apply = [&] {
     process.on_tick({});
     const auto known = trail::find_reader(trail, group.name).value_or(trail::ReaderPosition{});
     const Endpoint endpoint = process.endpoint();
     const auto target = target_engine(endpoint).open(endpoint, claim.key.session_name());
     const std::stop_callback on_stop(process.stop_token(), [&] { target->interrupt(); });
     target->check_apply();
+    if (!await_sender(process, trail)) return;
     claim.incarnation = trail.mark().incarnation;
     claim.may_create = !known.has_checkpoint;
     const Checkpoint checkpoint = target->claim(claim);
@@ -45,7 +59,10 @@ void run(Process& process) {
     const std::uint64_t applied = checkpoint.last.transaction;
     if (applied < known.transaction && checkpoint.incarnation == claim.incarnation)
       meet_restored_target(group, trail, applied, known.transaction);
-    Applier applier(group, process.parameters(), trail, *target, checkpoint, process.monitor(), process.stop_token());
+    Parameters parameters = process.parameters();
+    trail::narrow_to_received(trail, parameters.tables);
+    admit_loads(trail, group.name, applied, parameters, *target);
+    Applier applier(group, parameters, trail, *target, checkpoint, process.monitor(), process.stop_token());
     // Otherwise the chore does it, which a full disk does not hold up.
     if (!known.has_checkpoint) trail::save_reader(trail, group.name, {applied, true});
     process.on_tick(
@@ -55,6 +72,13 @@ void run(Process& process) {
           saved = status.durable_transaction;
         });
     applier.run([&] { process.run_chore(); });
+  };
+  process.keep_trying([&] {
+    try {
+      apply();
+    } catch (const LoadArrived& news) {
+      log::info("{}", news.what());
+    }
   });
 }
 

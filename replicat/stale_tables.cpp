@@ -10,6 +10,8 @@ void StaleTables::look(std::uint64_t applied) {
   for (const trail::Load& load : trail::Load::all(trail_)) listed.push_back(load.id());
   if (std::exchange(listed_, listed) == listed) return;
   loads_ = trail::pending_loads(trail_, replicat_, applied);
+  const auto has_arrived = [](const auto& pending) { return pending.request.arrival != trail::Arrival::ready; };
+  if (std::ranges::any_of(loads_, has_arrived)) throw LoadArrived();
   require_last_load(trail_, replicat_, applied);
   spared_.clear();
   for (const trail::PendingLoad& pending : loads_) {

@@ -6,6 +6,11 @@
 
 namespace cairn::replicat {
 
+// From another deployment. Replicat begins anew, which readies the target for it.
+struct LoadArrived : Error {
+  LoadArrived() : Error(kServerBusy, "a load has arrived") {}
+};
+
 class StaleTables {
  public:
   StaleTables(trail::Trail trail, std::string replicat) : trail_(std::move(trail)), replicat_(std::move(replicat)) {}

@@ -204,6 +204,14 @@ class Target {
   // Builds what comes after the rows. It can be repeated.
   virtual void finish_load(const LoadEnd& end, const std::stop_token& stop) = 0;
 
+  // Creates whichever of a load's roles and tables are missing. It can be repeated.
+  virtual void create_schema(const Path& load_folder, const std::optional<std::string>& owner) = 0;
+  // For a load whose tables the user has made, to which nothing is added.
+  virtual void forget_schema(const Path& load_folder) = 0;
+
+  // Keeps it as the latest and in the history. One that says that they are off erases both.
+  virtual void record_heartbeat(const CheckpointKey& key, const Heartbeat& beat) = 0;
+
   // Any thread may call it. Sessions are not affected.
   virtual void interrupt() = 0;
 };

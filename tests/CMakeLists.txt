@@ -36,6 +36,7 @@ cairn_tests(unit
   trail/disk_fault_test.cpp
   trail/trail_test.cpp)
 cairn_tests(server
+  far_migration.cpp
   migration.cpp
   common/binary_text_test.cpp
   end_to_end/abend_test.cpp
@@ -62,3 +63,10 @@ cairn_tests(server
   end_to_end/split_test.cpp
   end_to_end/standby_test.cpp
   end_to_end/verify_test.cpp)
+# These depend little on the server's release, so they run on one only.
+cairn_tests(service
+  far_migration.cpp
+  service/api_test.cpp
+  service/console_test.cpp
+  service/operations_test.cpp
+  service/path_test.cpp)

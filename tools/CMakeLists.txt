@@ -1,5 +1,8 @@
 cairn_folder(tools
+  admin/alarms.cpp
+  admin/audit.cpp
   admin/check.cpp
+  admin/connections.cpp
   admin/cutover.cpp
   admin/cutover_record.cpp
   admin/deadline.cpp
@@ -11,15 +14,14 @@ cairn_folder(tools
   admin/health.cpp
   admin/load_task.cpp
   admin/loads.cpp
+  admin/manager.cpp
   admin/mappings.cpp
+  admin/master_keys.cpp
   admin/name_checks.cpp
+  admin/overview.cpp
+  admin/overview_json.cpp
+  admin/paths.cpp
   admin/positions.cpp
-  admin/processes.cpp
-  admin/recovery.cpp
-  admin/reverse.cpp
-  admin/sources.cpp
-  admin/verify.cpp
-  admin/wait.cpp
   admin/postgres/carry.cpp
   admin/postgres/checks.cpp
   admin/postgres/compare.cpp
@@ -30,27 +32,65 @@ cairn_folder(tools
   admin/postgres/roles.cpp
   admin/postgres/row_hashes.cpp
   admin/postgres/schema_plan.cpp
+  admin/processes.cpp
+  admin/recovery.cpp
+  admin/remote_parameters.cpp
+  admin/reverse.cpp
+  admin/sources.cpp
+  admin/users.cpp
+  admin/verify.cpp
+  admin/wait.cpp
   cli/cutover.cpp
   cli/discards.cpp
+  cli/service.cpp
   cli/start.cpp
   cli/status.cpp
   cli/verify.cpp
+  cli/watch.cpp
   logdump/dump.cpp
   logdump/print.cpp
   logdump/segment_view.cpp
   logdump/session.cpp
+  service/commands.cpp
+  service/console.cpp
+  service/dispatch.cpp
+  service/flows.cpp
+  service/gate.cpp
+  service/groups.cpp
+  service/lookout.cpp
+  service/metrics.cpp
+  service/openapi.cpp
+  service/peers.cpp
+  service/restarts.cpp
+  service/routes.cpp
+  service/server.cpp
+  service/tokens.cpp
+  service/views.cpp
   shell/commands.cpp
   shell/control.cpp
   shell/define.cpp
+  shell/heartbeats.cpp
   shell/info.cpp
+  shell/paths.cpp
   shell/prompt.cpp
+  shell/secrets.cpp
+  shell/service.cpp
   shell/shell.cpp
   shell/statistics.cpp)
-target_link_libraries(cairn_tools PUBLIC cairn_extract cairn_replicat PRIVATE PkgConfig::libedit)
+target_link_libraries(cairn_tools PUBLIC cairn_extract cairn_replicat PRIVATE OpenSSL::Crypto PkgConfig::libedit PkgConfig::libjwt)
+
+file(GLOB console RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+  service/console/*.css service/console/*.html service/console/*.js service/console/*.svg)
+foreach(file IN LISTS console)
+  cairn_embed(cairn_tools ${file})
+  cmake_path(GET file FILENAME name)
+  string(APPEND console_files "{\"${name}\",\n#include \"${name}.inc\"\n},\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded/console_files.inc CONTENT "${console_files}" @ONLY)
 
 add_executable(cairn cli/main.cpp)
 target_link_libraries(cairn PRIVATE cairn_tools CLI11::CLI11)
-add_dependencies(cairn cairn-extract cairn-replicat)
+add_dependencies(cairn cairn-extract cairn-path cairn-replicat)
 
 add_executable(cairn-logdump logdump/main.cpp)
 target_link_libraries(cairn-logdump PRIVATE cairn_tools CLI11::CLI11)
@@ -61,7 +101,8 @@ if(CAIRN_TESTS)
     sandbox/cluster.cpp
     sandbox/database.cpp
     sandbox/home.cpp
-    sandbox/relay.cpp)
+    sandbox/relay.cpp
+    sandbox/service.cpp)
   target_link_libraries(cairn_sandbox PUBLIC cairn_tools)
   add_dependencies(cairn_sandbox cairn cairn-logdump)
 
@@ -70,6 +111,7 @@ if(CAIRN_TESTS)
     bench/limits.cpp
     bench/main.cpp
     bench/migration.cpp
+    bench/paths.cpp
     bench/scenarios.cpp
     bench/schema.cpp
     bench/workloads.cpp)

@@ -1,21 +1,14 @@
 #include "trail/load.h"
 
-#include "common/deployment/record.h"
 #include "common/text.h"
+#include "trail/load_record.h"
 #include "trail/retention.h"
 
-namespace cairn {
-BOOST_DESCRIBE_STRUCT(Effort, (), (workers, bytes_per_second))
-}
-
 namespace cairn::trail {
-
-BOOST_DESCRIBE_STRUCT(LoadTable, (), (id, name, targets, keys, spared, by_key))
-BOOST_DESCRIBE_STRUCT(LoadRequest, (), (replicat, tables, replaces, effort))
-
 namespace {
 
 const std::string kFolderPrefix = "load.";
+const std::string kFarPrefix = "far.";
 
 struct Effect {
   std::uint64_t transaction = 0;
@@ -55,7 +48,11 @@ Load::Load(Trail trail, std::uint64_t id)
 // Steps of erased loads stay in the trail, so a number is never used again.
 Load Load::prepare(const Trail& trail) {
   const auto others = folder_ids(trail);
-  Load load(trail, std::max(static_cast<std::uint64_t>(now()), others.empty() ? 0 : others.back() + 1));
+  return prepare_copy(trail, std::max(static_cast<std::uint64_t>(now()), others.empty() ? 0 : others.back() + 1));
+}
+
+Load Load::prepare_copy(const Trail& trail, std::uint64_t id) {
+  Load load(trail, id);
   create_directory(load.folder_);
   sync_folder(trail.folder());
   return load;
@@ -71,16 +68,20 @@ std::vector<Load> Load::all(const Trail& trail) {
 
 void Load::publish(const LoadRequest& request) const {
   for (unsigned number = 0; number < request.lanes(); ++number) lane(number).create();
-  write_record(folder_ / "request", request);
+  if (!request.path.empty()) save_reader(trail_, far_reader(), {});
+  amend(request);
 }
 
+void Load::amend(const LoadRequest& request) const { write_record(folder_ / "request", request); }
+
 void Load::erase() const {
-  const auto effect = read_unless_erased<Effect>(folder_ / "effect");
-  if (const auto asked = effect ? request() : std::nullopt; asked && find_reader(trail_, asked->replicat)) {
-    save_last_load(trail_, asked->replicat, effect->transaction);
+  const auto took = effect();
+  if (const auto asked = took ? request() : std::nullopt; asked && find_reader(trail_, asked->replicat)) {
+    save_last_load(trail_, asked->replicat, *took);
   }
   erase_reader(trail_, reader_name());
   remove_file(folder_ / "request");
+  erase_reader(trail_, far_reader());
   remove_all(folder_);
 }
 
@@ -89,6 +90,15 @@ std::optional<LoadRequest> Load::request() const { return read_unless_erased<Loa
 Trail Load::lane(unsigned number) const { return {folder_, fmt::format("lane{}-", number)}; }
 
 std::string Load::reader_name() const { return kFolderPrefix + std::to_string(id_); }
+
+std::string Load::far_reader() const { return kFarPrefix + std::to_string(id_); }
+
+void erase_stray_far_readers(const Trail& trail) {
+  for (const std::string& name : reader_names(trail)) {
+    if (name.starts_with(kFarPrefix) && !exists(trail.side_file(kFolderPrefix + name.substr(kFarPrefix.size()))))
+      erase_reader(trail, name);
+  }
+}
 
 void Load::note_alteration() const {
   if (!exists(folder_ / "altered")) replace_file(folder_ / "altered", "");
@@ -103,9 +113,14 @@ std::optional<std::string> Load::description_if_altered() const {
 
 void Load::note_effect(std::uint64_t transaction) const { write_record(folder_ / "effect", Effect{transaction}); }
 
+std::optional<std::uint64_t> Load::effect() const {
+  const auto noted = read_unless_erased<Effect>(folder_ / "effect");
+  return noted ? std::optional(noted->transaction) : std::nullopt;
+}
+
 bool Load::is_done_by(std::uint64_t transaction) const {
-  const auto effect = read_unless_erased<Effect>(folder_ / "effect");
-  return effect ? effect->transaction <= transaction : !exists(folder_ / "request");
+  const auto took = effect();
+  return took ? *took <= transaction : !exists(folder_ / "request");
 }
 
 std::vector<PendingLoad> pending_loads(const Trail& trail, const std::string& replicat, std::uint64_t transaction) {

@@ -1,10 +1,6 @@
 #include "trail/reader.h"
 
 #include <fmt/core.h>
-#include <sys/inotify.h>
-#include <unistd.h>
-
-#include <array>
 
 namespace cairn::trail {
 
@@ -42,6 +38,8 @@ const Record* Reader::next() {
     const Record* record = decoder_.next();
     if (record == nullptr) {
       if (!load_frame()) return nullptr;
+    } else if (record->kind == RecordKind::heartbeat) {
+      if (shows_heartbeats_ && decoder_.progress().last_transaction >= skip_through_.value_or(0)) return record;
     } else if (!skip_through_ || (record->kind == RecordKind::begin && record->commit.transaction > *skip_through_)) {
       skip_through_.reset();
       return record;
@@ -65,17 +63,12 @@ Location Reader::location() const {
 }
 
 bool Reader::wait(std::chrono::milliseconds timeout) {
-  if (notifications_.get() < 0) {
-    notifications_ = Descriptor(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-    if (notifications_.get() < 0 ||
-        ::inotify_add_watch(notifications_.get(), mark_file_.path().c_str(), IN_MODIFY) < 0) {
-      throw_file_error("watch (see sysctl fs.inotify)", mark_file_.path());
-    }
+  if (!watch_) {
+    watch_.emplace().add(mark_file_.path());
     return true;  // the mark may have moved before the watch began
   }
-  if (!wakeup_.wait_readable(notifications_.get(), timeout)) return false;
-  std::array<char, 1024> events{};
-  if (::read(notifications_.get(), events.data(), events.size()) < 0) throw_file_error("watch", mark_file_.path());
+  if (!wakeup_.wait_readable(watch_->descriptor(), timeout)) return false;
+  watch_->clear();
   return true;
 }
 
@@ -130,14 +123,14 @@ bool Reader::advance() {
   return segment_->offset() < limit_;
 }
 
-SegmentReader Reader::open_segment(std::uint32_t number) const {
-  const Path path = trail_.segment_path(number);
+SegmentReader open_segment(const Trail& trail, const Mark& mark, std::uint32_t number) {
+  const Path path = trail.segment_path(number);
   if (!exists(path)) {
     throw Error(kSegmentMissing, fmt::format("\"{}\" is missing", path.string()), "",
                 std::string("Restore the file. Without it, ") + kReloadAll);
   }
   SegmentReader segment(path);
-  segment.check_belongs(mark_.incarnation, number);
+  segment.check_belongs(mark.incarnation, number);
   return segment;
 }
 

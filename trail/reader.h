@@ -5,9 +5,13 @@
 #include <optional>
 
 #include "common/wakeup.h"
+#include "common/watch.h"
 #include "trail/record.h"
 
 namespace cairn::trail {
+
+// Throws if it is missing, or not that trail's.
+SegmentReader open_segment(const Trail& trail, const Mark& mark, std::uint32_t number);
 
 class Reader {
  public:
@@ -23,6 +27,8 @@ class Reader {
   void start_at(std::uint32_t segment);
   // Goes on with the transaction after this one. Reading throws if it passes that one with another CSN.
   void seek_after(std::uint64_t transaction, std::optional<Csn> csn = {});
+  // Otherwise they are passed over.
+  void show_heartbeats() { shows_heartbeats_ = true; }
   // Null at the mark. Table definitions last as long as the reader; other views until the next call.
   const Record* next();
   // The frame that holds the last record.
@@ -39,12 +45,12 @@ class Reader {
   bool load_frame();
   bool advance();
   void check_passed(const Commit& commit) const;
-  SegmentReader open_segment(std::uint32_t number) const;
+  SegmentReader open_segment(std::uint32_t number) const { return trail::open_segment(trail_, mark_, number); }
 
   Trail trail_;
   File mark_file_;
   Mark mark_;
-  Descriptor notifications_;
+  std::optional<FileWatch> watch_;
   Wakeup wakeup_;
 
   std::optional<SegmentReader> segment_;
@@ -53,6 +59,7 @@ class Reader {
   RecordDecoder decoder_;
   std::optional<std::uint64_t> skip_through_;
   std::optional<Csn> expected_csn_;
+  bool shows_heartbeats_ = false;
 };
 
 // The segment in which the transaction after this one begins, unless that has been purged.

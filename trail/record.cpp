@@ -17,6 +17,7 @@ constexpr char kSchema = 'Y';
 constexpr char kCommit = 'C';
 constexpr char kAbandon = 'A';
 constexpr char kProgress = 'P';
+constexpr char kHeartbeat = 'H';
 
 enum ColumnFlag : std::uint8_t { kLogged = 1, kDeclaredKey = 2, kGenerated = 4, kRetyped = 8, kToken = 16 };
 enum TableFlag : std::uint8_t { kFullImages = 1, kRewritten = 2, kRange = 4 };
@@ -57,6 +58,17 @@ TableDef take_table(ByteReader& in) {
     column.token = (flags & kToken) != 0;
   }
   return table;
+}
+
+Heartbeat take_heartbeat(ByteReader& in) {
+  Heartbeat beat{Csn{in.fixed<std::uint64_t>()},
+                 in.varint(),
+                 std::string(in.string()),
+                 {in.fixed<std::uint32_t>(), in.fixed<std::uint32_t>()}};
+  for (auto count = in.varint(); count > 0; --count)
+    beat.stamps.push_back({std::string(in.string()), Timestamp{in.fixed<std::int64_t>()}});
+  if (beat.stamps.empty()) throw Malformed("a heartbeat has no time");
+  return beat;
 }
 
 }  // namespace
@@ -131,6 +143,25 @@ void put_abandon(std::string& out) { out += kAbandon; }
 
 void put_progress(std::string& out, Csn csn) { put_fixed(out += kProgress, static_cast<std::uint64_t>(csn)); }
 
+void put_heartbeat(std::string& out, const Heartbeat& beat) {
+  put_fixed(out += kHeartbeat, static_cast<std::uint64_t>(beat.csn));
+  put_varint(out, beat.tracer);
+  put_string(out, beat.database);
+  put_fixed(out, beat.settings.seconds);
+  put_fixed(out, beat.settings.days);
+  put_varint(out, beat.stamps.size());
+  for (const auto& [stage, time] : beat.stamps) {
+    put_string(out, stage);
+    put_fixed(out, static_cast<std::int64_t>(time));
+  }
+}
+
+Heartbeat heartbeat_in(std::string_view records) {
+  ByteReader in(records);
+  if (in.byte() != kHeartbeat) throw Malformed("a heartbeat's frame holds something else");
+  return take_heartbeat(in);
+}
+
 void RecordDecoder::jump_to(Progress progress) {
   progress_ = progress;
   in_ = {};
@@ -154,7 +185,7 @@ const Record* RecordDecoder::next() {
 
 void RecordDecoder::decode() {
   const char tag = in_.byte();
-  if (tag != kTable) require_inside(tag != kBegin && tag != kProgress);
+  if (tag != kTable) require_inside(tag != kBegin && tag != kProgress && tag != kHeartbeat);
   switch (tag) {
     case kInsert:
     case kUpdate:
@@ -185,6 +216,10 @@ void RecordDecoder::decode() {
     case kProgress:
       record_.kind = RecordKind::progress;
       record_.commit = {progress_.last_transaction, Csn{in_.fixed<std::uint64_t>()}};
+      return;
+    case kHeartbeat:
+      record_.kind = RecordKind::heartbeat;
+      record_.heartbeat = take_heartbeat(in_);
       return;
     case kTruncate:
       record_.kind = RecordKind::truncate;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/change.h"
+#include "common/heartbeat.h"
 #include "common/pieces.h"
 #include "common/schema_change.h"
 #include "common/sequence.h"
@@ -15,7 +16,19 @@
 
 namespace cairn::trail {
 
-enum class RecordKind { table, begin, change, truncate, commit, abandon, progress, sequence, load_step, schema };
+enum class RecordKind {
+  table,
+  begin,
+  change,
+  truncate,
+  commit,
+  abandon,
+  progress,
+  sequence,
+  load_step,
+  schema,
+  heartbeat
+};
 
 // load.h tells how these follow each other. Trails store the kinds' numbers.
 struct LoadStep {
@@ -44,6 +57,11 @@ struct Record {
   SequenceValue sequence;
   LoadStep step;
   SchemaChange schema;
+  Heartbeat heartbeat;
+
+  bool is_in_transaction() const {
+    return kind != RecordKind::table && kind != RecordKind::progress && kind != RecordKind::heartbeat;
+  }
 };
 
 void put_table(std::string& out, const TableDef& table);
@@ -58,6 +76,9 @@ void put_schema_change(std::string& out, const SchemaChange& change);
 void put_commit(std::string& out, Csn csn);
 void put_abandon(std::string& out);
 void put_progress(std::string& out, Csn csn);
+void put_heartbeat(std::string& out, const Heartbeat& beat);
+// Of a frame that is one.
+Heartbeat heartbeat_in(std::string_view records);
 
 // Decodes the records of a segment's frames, and checks that they nest and are numbered without gaps.
 // A table definition stays at its address for as long as the decoder lives, and an equal one gets the same address.
@@ -70,6 +91,8 @@ class RecordDecoder {
   void load_frame(SegmentReader& segment);
   // Null at the end of the frame. Views in the record last until the next frame is loaded.
   const Record* next();
+  // The frame's records that are still to come.
+  std::string_view rest() const { return in_.rest(); }
 
  private:
   void decode();

@@ -1,11 +1,12 @@
 #include "trail/retention.h"
 
 #include "common/deployment/record.h"
+#include "common/language/manager.h"
 #include "trail/reader.h"
 
 namespace cairn::trail {
 
-BOOST_DESCRIBE_STRUCT(ReaderPosition, (), (transaction, has_checkpoint))
+BOOST_DESCRIBE_STRUCT(ReaderPosition, (), (transaction, has_checkpoint, segment))
 
 namespace {
 
@@ -17,6 +18,14 @@ constexpr auto kLongestArchiving = std::chrono::milliseconds(300);
 void archive(const Path& segment, const Path& folder) {
   if (create_directories(folder)) sync_folder(folder.parent_path());
   copy_durably(segment, folder / segment.filename());
+}
+
+std::optional<std::uint32_t> first_needed(const Trail& trail, std::uint64_t transaction) {
+  auto needed = segment_after(trail, transaction);
+  for (const std::string& name : reader_names(trail)) {
+    if (const auto held = find_reader(trail, name).value_or(ReaderPosition{}).segment) needed = std::min(needed, held);
+  }
+  return needed;
 }
 
 }  // namespace
@@ -42,14 +51,24 @@ std::uint64_t last_load(const Trail& trail, const std::string& reader) {
   return read_record<ReaderPosition>(trail.side_file(kLastLoadPrefix + reader)).value_or(ReaderPosition{}).transaction;
 }
 
+std::vector<std::string> reader_names(const Trail& trail) {
+  std::vector<std::string> names;
+  for (const Path& path : trail.side_files(kReaderPrefix))
+    names.push_back(path.string().substr(trail.side_file(kReaderPrefix).string().size()));
+  return names;
+}
+
 std::optional<std::uint64_t> slowest_reader(const Trail& trail) {
   std::optional<std::uint64_t> slowest;
-  for (const Path& path : trail.side_files(kReaderPrefix)) {
-    if (const auto reader = read_record<ReaderPosition>(path)) {
+  for (const std::string& name : reader_names(trail)) {
+    if (const auto reader = find_reader(trail, name))
       slowest = std::min(slowest.value_or(UINT64_MAX), reader->transaction);
-    }
   }
   return slowest;
+}
+
+Retention retention_of(const Deployment& deployment, const Trail& trail, const std::optional<Retention>& own) {
+  return own ? *own : read_manager_parameters(deployment).retention_of(trail.name());
 }
 
 std::size_t purge(const Trail& trail, const Retention& retention) {
@@ -68,7 +87,7 @@ std::size_t purge_through(const Trail& trail, std::uint64_t transaction, const R
     // A segment ends when its successor is created.
     const Timestamp ended = SegmentReader(trail.segment_path(segments[purged + 1])).header().created;
     if (std::chrono::duration<double>(seconds_between(ended, now())) < retention.age) break;
-    if (!needed) needed = segment_after(trail, transaction);
+    if (!needed) needed = first_needed(trail, transaction);
     if (needed <= segments[purged]) break;
     if (!retention.archive.empty()) {
       if (SteadyClock::now() - began > kLongestArchiving) break;

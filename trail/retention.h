@@ -11,12 +11,15 @@ namespace cairn::trail {
 
 struct ReaderPosition {
   std::uint64_t transaction = 0;
-  bool has_checkpoint = false;  // its target has been given a checkpoint
+  bool has_checkpoint = false;           // its target has been given a checkpoint
+  std::optional<std::uint32_t> segment;  // a path resumes inside this one, whatever its transactions
 };
 
 std::optional<ReaderPosition> find_reader(const Trail& trail, const std::string& reader);
 void save_reader(const Trail& trail, const std::string& reader, const ReaderPosition& position);
 void erase_reader(const Trail& trail, const std::string& reader);
+
+std::vector<std::string> reader_names(const Trail& trail);
 
 // The transaction that every reader has committed. Nothing without readers.
 std::optional<std::uint64_t> slowest_reader(const Trail& trail);
@@ -25,6 +28,8 @@ std::optional<std::uint64_t> slowest_reader(const Trail& trail);
 void save_last_load(const Trail& trail, const std::string& reader, std::uint64_t transaction);
 std::uint64_t last_load(const Trail& trail, const std::string& reader);
 
+// The group's own rule, else that of mgr.prm.
+Retention retention_of(const Deployment& deployment, const Trail& trail, const std::optional<Retention>& own = {});
 // Returns how many segments it deleted. A trail without readers is kept whole.
 std::size_t purge(const Trail& trail, const Retention& retention);
 // The same if the slowest reader is known to have committed this transaction.

@@ -4,7 +4,9 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-#include "common/bytes.h"
+#include "common/crypto.h"
+#include "common/deployment/wallet.h"
+#include "common/text.h"
 
 namespace cairn::trail {
 namespace {
@@ -21,7 +23,13 @@ constexpr std::size_t kReadAheadBytes = 128 << 10;
 // Smaller frames come from light traffic, where latency counts and compression gains little.
 constexpr std::size_t kCompressFromBytes = 512;
 
-enum FrameFlag : std::uint8_t { kCompressed = 1, kDefinesTables = 2, kEndsInsideTransaction = 4 };
+enum FrameFlag : std::uint8_t {
+  kCompressed = 1,
+  kDefinesTables = 2,
+  kEndsInsideTransaction = 4,
+  kHeartbeat = 8,
+  kConcernsLoads = 16
+};
 
 // The seed ties a frame to its place, so that a valid frame from elsewhere is still damage.
 std::uint64_t checksum_seed(std::uint64_t incarnation, Location location) {
@@ -40,21 +48,50 @@ void put_landmark(std::string& out, const Landmark& landmark) {
 
 Landmark take_landmark(ByteReader& in) { return {Csn{in.fixed<std::uint64_t>()}, Timestamp{in.fixed<std::int64_t>()}}; }
 
+std::uint32_t frame_size(std::size_t bytes) {
+  if (bytes > kMaxFrameBytes) throw Error(kInternal, "a row is too large for the trail");
+  return bytes;
+}
+
 // The checksum is left open.
-std::string frame_head(std::size_t stored_size, std::size_t records_size, const FrameSummary& summary) {
+std::string frame_head(std::size_t packed_size, std::size_t records_size, const FrameSummary& summary, bool encrypted) {
   std::string head(kChecksumBytes, '\0');
-  put_fixed<std::uint32_t>(head, stored_size);
+  put_fixed<std::uint32_t>(head, packed_size + (encrypted ? kSealBytes : 0));
   put_fixed<std::uint32_t>(head, records_size);
-  put_fixed(head, summary.end.last_transaction);
-  put_fixed(head, static_cast<std::uint64_t>(summary.csn));
-  put_landmark(head, summary.landmark);
-  put_fixed<std::uint8_t>(head, (stored_size < records_size ? kCompressed : 0) |
-                                    (summary.defines_tables ? kDefinesTables : 0) |
-                                    (summary.end.inside_transaction ? kEndsInsideTransaction : 0));
+  put_summary(head, summary, packed_size < records_size);
   return head;
 }
 
+// So that an encrypted frame can be neither moved nor relabelled.
+std::string frame_context(std::string_view head, std::uint64_t offset) {
+  std::string context(head.substr(kChecksumBytes, kFrameHeaderBytes - kChecksumBytes));
+  put_fixed(context, offset);
+  return context;
+}
+
 }  // namespace
+
+void put_summary(std::string& out, const FrameSummary& summary, bool compressed) {
+  put_fixed(out, summary.end.last_transaction);
+  put_fixed(out, static_cast<std::uint64_t>(summary.csn));
+  put_landmark(out, summary.landmark);
+  put_fixed<std::uint8_t>(out, (compressed ? kCompressed : 0) | (summary.defines_tables ? kDefinesTables : 0) |
+                                   (summary.end.inside_transaction ? kEndsInsideTransaction : 0) |
+                                   (summary.is_heartbeat ? kHeartbeat : 0) |
+                                   (summary.concerns_loads ? kConcernsLoads : 0));
+}
+
+FrameSummary take_summary(ByteReader& in) {
+  FrameSummary summary{{in.fixed<std::uint64_t>()}, Csn{in.fixed<std::uint64_t>()}, take_landmark(in)};
+  const auto flags = in.fixed<std::uint8_t>();
+  summary.end.inside_transaction = (flags & kEndsInsideTransaction) != 0;
+  summary.defines_tables = (flags & kDefinesTables) != 0;
+  summary.is_heartbeat = (flags & kHeartbeat) != 0;
+  summary.concerns_loads = (flags & kConcernsLoads) != 0;
+  return summary;
+}
+
+std::string SegmentHeader::key_context() const { return fmt::format("segment {} of {:x}", number, incarnation); }
 
 std::string encode_header(const SegmentHeader& header) {
   std::string bytes(kMagic);
@@ -70,6 +107,7 @@ std::string encode_header(const SegmentHeader& header) {
   put_fixed(bytes, static_cast<std::int64_t>(header.created));
   const SourceIdentity& source = header.source;
   for (const auto* text : {&source.engine, &source.server, &source.database, &source.history}) put_string(bytes, *text);
+  if (!header.sealed_key.empty()) put_string(bytes, header.sealed_key);
   overwrite_fixed<std::uint32_t>(bytes, kPreambleBytes - 4, bytes.size() + kChecksumBytes);
   put_fixed(bytes, XXH3_64bits(bytes.data(), bytes.size()));
   return bytes;
@@ -79,8 +117,7 @@ std::string encode_frame_head(std::span<const std::string_view> parts, const Fra
                               std::uint64_t incarnation, Location location) {
   std::size_t size = 0;
   for (const std::string_view part : parts) size += part.size();
-  if (size > kMaxFrameBytes) throw Error(kInternal, "a row is too large for the trail");
-  std::string head = frame_head(size, size, summary);
+  std::string head = frame_head(size, frame_size(size), summary, false);
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   XXH3_64bits_reset_withSeed(state.get(), checksum_seed(incarnation, location));
   XXH3_64bits_update(state.get(), &head[kChecksumBytes], head.size() - kChecksumBytes);
@@ -92,20 +129,24 @@ std::string encode_frame_head(std::span<const std::string_view> parts, const Fra
 FrameEncoder::FrameEncoder(int compression_level)
     : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), compression_level_(compression_level) {}
 
-std::string_view FrameEncoder::encode(std::string_view records, const FrameSummary& summary, std::uint64_t incarnation,
-                                      Location location) {
-  reuse_buffer(frame_, kFrameHeaderBytes + records.size());
-  char* payload = &frame_[kFrameHeaderBytes];
-  std::size_t size = records.size();
-  if (size >= kCompressFromBytes) {
-    size = ZSTD_compressCCtx(context_.get(), payload, size, records.data(), size, compression_level_);
-  }
+Packed FrameEncoder::pack(std::string_view records) {
+  const Packed plain{records, frame_size(records.size())};
+  if (records.size() < kCompressFromBytes || records.size() > kLargeBufferBytes) return plain;
+  if (packed_.size() < records.size()) packed_.resize(records.size());
+  const std::size_t size = ZSTD_compressCCtx(context_.get(), packed_.data(), records.size(), records.data(),
+                                             records.size(), compression_level_);
   // An error code, as when the result would not fit, is a huge size too.
-  if (size >= records.size()) size = records.copy(payload, records.size());
-  frame_head(size, records.size(), summary).copy(frame_.data(), kFrameHeaderBytes);
-  const std::string_view frame(frame_.data(), kFrameHeaderBytes + size);
-  overwrite_fixed(frame_, 0, frame_checksum(frame, incarnation, location));
-  return frame;
+  return size < records.size() ? Packed{{packed_.data(), size}, plain.records_size} : plain;
+}
+
+std::string_view FrameEncoder::encode(Packed packed, const FrameSummary& summary, std::uint64_t incarnation,
+                                      Location location, std::string_view key) {
+  reuse_buffer(frame_, 0);
+  frame_ += frame_head(packed.bytes.size(), packed.records_size, summary, !key.empty());
+  if (key.empty()) frame_ += packed.bytes;
+  if (!key.empty()) frame_ += seal(key, packed.bytes, frame_context(frame_, location.offset));
+  overwrite_fixed(frame_, 0, frame_checksum(frame_, incarnation, location));
+  return frame_;
 }
 
 SegmentReader::SegmentReader(const Path& path) : file_(path, File::Mode::read), context_(nullptr, ZSTD_freeDCtx) {
@@ -143,6 +184,9 @@ void SegmentReader::read_header() {
   header_.created = Timestamp{in.fixed<std::int64_t>()};
   SourceIdentity& source = header_.source;
   for (auto* text : {&source.engine, &source.server, &source.database, &source.history}) *text = in.string();
+  if (!in.empty()) header_.sealed_key = in.string();
+  if (header_.sealed_key.size() % (sizeof(std::uint32_t) + kSealBytes + kKeyBytes) != 0)
+    throw Malformed("the key's size is wrong");
   frame_offset_ = offset_ = size;
 }
 
@@ -152,20 +196,17 @@ std::optional<FrameSummary> SegmentReader::next_frame(std::uint64_t limit) {
   const auto checksum = head.fixed<std::uint64_t>();
   const auto stored_size = head.fixed<std::uint32_t>();
   const auto records_size = head.fixed<std::uint32_t>();
-  const auto last_transaction = head.fixed<std::uint64_t>();
-  const Csn csn{head.fixed<std::uint64_t>()};
-  const Landmark landmark = take_landmark(head);
-  const auto flags = head.fixed<std::uint8_t>();
+  const FrameSummary summary = take_summary(head);
 
   const std::string_view frame = read(offset_, kFrameHeaderBytes + stored_size, limit);
   if (checksum != frame_checksum(frame, header_.incarnation, {header_.number, offset_})) {
     throw damage(offset_, "a frame's checksum is wrong");
   }
-  stored_ = frame.substr(kFrameHeaderBytes);
-  inflated_size_ = (flags & kCompressed) != 0 ? std::optional(records_size) : std::nullopt;
+  stored_ = frame;
+  records_size_ = records_size;
+  decrypted_.reset();
   frame_offset_ = std::exchange(offset_, offset_ + frame.size());
-  return FrameSummary{
-      {last_transaction, (flags & kEndsInsideTransaction) != 0}, csn, landmark, (flags & kDefinesTables) != 0};
+  return summary;
 }
 
 std::optional<FrameSummary> SegmentReader::find_frame(std::uint64_t limit, std::uint64_t last_transaction) {
@@ -174,8 +215,8 @@ std::optional<FrameSummary> SegmentReader::find_frame(std::uint64_t limit, std::
     ByteReader head(read(offset_ + kChecksumBytes, kFrameHeaderBytes - kChecksumBytes, limit));
     const auto stored_size = head.fixed<std::uint32_t>();
     const auto records_size = head.fixed<std::uint32_t>();
-    const bool fits =
-        stored_size > 0 && stored_size <= records_size && offset_ + kFrameHeaderBytes + stored_size <= limit;
+    const bool fits = stored_size > 0 && stored_size <= records_size + kSealBytes &&
+                      offset_ + kFrameHeaderBytes + stored_size <= limit;
     if (!fits || head.fixed<std::uint64_t>() - last_transaction > UINT32_MAX) continue;
     try {
       return next_frame(limit);
@@ -186,13 +227,27 @@ std::optional<FrameSummary> SegmentReader::find_frame(std::uint64_t limit, std::
   return std::nullopt;
 }
 
+const std::string& SegmentReader::key() {
+  if (key_.empty() && !header_.sealed_key.empty())
+    key_ = Wallet(file_.path()).unseal(header_.sealed_key, header_.key_context(), enclose(file_.path().string(), '"'));
+  return key_;
+}
+
+Packed SegmentReader::packed() {
+  const std::string_view payload = stored_.substr(kFrameHeaderBytes);
+  if (key().empty()) return {payload, records_size_};
+  if (!decrypted_) decrypted_ = unseal(key_, payload, frame_context(stored_, frame_offset_));
+  if (!decrypted_) throw damage(frame_offset_, "an encrypted frame has been changed");
+  return {*decrypted_, records_size_};
+}
+
 std::string_view SegmentReader::records() {
-  if (!inflated_size_) return stored_;
+  const auto [bytes, size] = packed();
+  if (bytes.size() >= size) return bytes;
   if (!context_) context_.reset(ZSTD_createDCtx());
-  const std::size_t size = *inflated_size_;
   if (size > kLargeBufferBytes) throw damage(frame_offset_, "a compressed frame is too large");
   reuse_buffer(inflated_, size);
-  if (ZSTD_decompressDCtx(context_.get(), inflated_.data(), size, stored_.data(), stored_.size()) != size) {
+  if (ZSTD_decompressDCtx(context_.get(), inflated_.data(), size, bytes.data(), bytes.size()) != size) {
     throw damage(frame_offset_, "a frame does not decompress");
   }
   return inflated_;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/bytes.h"
 #include "common/clock.h"
 #include "common/csn.h"
 #include "trail/trail.h"
@@ -51,7 +52,10 @@ struct SegmentHeader {
   Landmark landmark;
   Timestamp created{};
   SourceIdentity source;
+  std::string sealed_key;  // empty unless its frames are encrypted
 
+  // What the key is sealed for.
+  std::string key_context() const;
   // Whether every transaction after this one begins in this segment or a later one.
   bool starts_by(std::uint64_t transaction) const {
     return follows.last_transaction + (follows.inside_transaction ? 1 : 0) <= transaction;
@@ -66,7 +70,18 @@ struct FrameSummary {
   Csn csn{};
   Landmark landmark;
   bool defines_tables = false;
+  bool is_heartbeat = false;    // and nothing else
+  bool concerns_loads = false;  // it has a load's step or a schema change
 };
+
+// A frame's records, decrypted, and compressed if they are shorter than `records_size`.
+struct Packed {
+  std::string_view bytes;
+  std::uint32_t records_size = 0;
+};
+
+void put_summary(std::string& out, const FrameSummary& summary, bool compressed = false);
+FrameSummary take_summary(ByteReader& in);
 
 // The start of a frame whose records, which are these parts, follow it as they are. For those over kLargeBufferBytes.
 std::string encode_frame_head(std::span<const std::string_view> parts, const FrameSummary& summary,
@@ -76,13 +91,15 @@ class FrameEncoder {
  public:
   explicit FrameEncoder(int compression_level);
 
-  // The result is valid until the next call.
-  std::string_view encode(std::string_view records, const FrameSummary& summary, std::uint64_t incarnation,
-                          Location location);
+  // Each result is valid until that function's next call. Without a key, nothing is encrypted.
+  Packed pack(std::string_view records);
+  std::string_view encode(Packed packed, const FrameSummary& summary, std::uint64_t incarnation, Location location,
+                          std::string_view key = {});
 
  private:
   std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
   int compression_level_;
+  std::string packed_;
   std::string frame_;
 };
 
@@ -104,6 +121,9 @@ class SegmentReader {
   void seek(std::uint64_t frame_offset) { offset_ = frame_offset; }
   // The current frame's records, valid until the next call of either function.
   std::string_view records();
+  Packed packed();
+  // Empty unless it is encrypted.
+  const std::string& key();
 
   // Throws unless this is that segment of that trail.
   void check_belongs(std::uint64_t incarnation, std::uint32_t number) const;
@@ -123,7 +143,9 @@ class SegmentReader {
 
   std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
   std::string_view stored_;
-  std::optional<std::uint32_t> inflated_size_;
+  std::uint32_t records_size_ = 0;
+  std::string key_;
+  std::optional<std::string> decrypted_;
   std::string inflated_;
 };
 

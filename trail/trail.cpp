@@ -107,6 +107,14 @@ std::uint64_t Trail::bytes(std::uint32_t first_segment) const {
 
 void Trail::create() const { replace_file(mark_path(), encode_mark({.incarnation = random_id()})); }
 
+bool Trail::has_writer() const {
+  return std::filesystem::exists(side_file("lock")) && File(side_file("lock"), File::Mode::read).lock_holder();
+}
+
+void Trail::await_sender() const {
+  if (!exists()) replace_file(mark_path(), encode_mark({}));
+}
+
 void Trail::destroy() const {
   for (const auto segment : segments()) remove(segment_path(segment));
   for (const Path& path : side_files("")) remove_all(path);

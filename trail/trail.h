@@ -25,6 +25,9 @@ struct Mark {
   std::uint64_t incarnation = 0;  // tells this trail from every other, and from an earlier one of its name
   Location end;                   // offset 0 while the trail has no segment
   std::uint64_t last_transaction = 0;
+
+  // It is to be the copy of another deployment's trail, and nothing has arrived.
+  bool awaits_sender() const { return incarnation == 0; }
 };
 
 std::string encode_mark(const Mark& mark);
@@ -49,11 +52,17 @@ class Trail {
 
   bool exists() const;
   Mark mark() const;
+  // In another process.
+  bool has_writer() const;
   // The numbers of the segments present, in order.
   std::vector<std::uint32_t> segments() const;
   std::uint64_t bytes(std::uint32_t first_segment = 0) const;
 
   void create() const;
+  // Unless it exists.
+  void await_sender() const;
+  // Of a copy: while this exists, the first segment is refused unless a load has come before it.
+  Path load_demand() const { return side_file("demands-load"); }
   void destroy() const;
 
  private:

@@ -4,6 +4,8 @@
 
 #include <cassert>
 
+#include "common/crypto.h"
+#include "common/deployment/wallet.h"
 #include "common/disk.h"
 #include "common/log.h"
 #include "common/random.h"
@@ -36,9 +38,10 @@ void write_again(File& file, std::uint64_t from, std::uint64_t to) {
 
 }  // namespace
 
-Writer::Writer(Trail trail, WriterLimits limits)
+Writer::Writer(Trail trail, WriterLimits limits, WriterRole role)
     : trail_(std::move(trail)),
       limits_(limits),
+      role_(role),
       lock_(lock_for_writing(trail_)),
       mark_file_(trail_.mark_path(), File::Mode::write) {
   const auto published = readable_mark(mark_file_);
@@ -50,12 +53,12 @@ Writer::Writer(Trail trail, WriterLimits limits)
   }
   sync_folder(trail_.folder());
   if (segments.empty()) {
-    mark_ = published.value_or(Mark{.incarnation = random_id()});
+    mark_ = published.value_or(role_.copies ? Mark{} : Mark{.incarnation = random_id()});
     publish();
     return;
   }
-  recover(segments.back(), published);
-  if (inside_transaction()) abandon();
+  recover(segments.back(), published && !published->awaits_sender() ? published : std::nullopt);
+  if (inside_transaction() && !role_.copies) abandon();
   write_frame();
   segment_->sync();
   publish();
@@ -73,7 +76,7 @@ void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
 
   frame_ = {header.follows, header.follows_csn, header.landmark};
   try {
-    while (const auto frame = reader.next_frame(size)) frame_ = {frame->end, frame->csn, frame->landmark};
+    for (; const auto frame = reader.next_frame(size); ++frames_) frame_ = {frame->end, frame->csn, frame->landmark};
   } catch (const Error& error) {
     if (error.code != kTrailDamaged || reader.offset() < durable) throw;
     log::info("cut a torn tail of {} bytes from {}", size - reader.offset(), path.string());
@@ -82,6 +85,8 @@ void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
   end_ = {segment, reader.offset()};
   open_since_earlier_segment_ = header.follows.inside_transaction && header.follows == frame_.end;
   source_ = header.source;
+  key_ = reader.key();
+  role_.encrypts = role_.encrypts.value_or(!key_.empty());
   mark_.incarnation = header.incarnation;
   segment_.emplace(path, File::Mode::write);
   segment_->truncate(end_.offset);
@@ -91,7 +96,7 @@ void Writer::recover(std::uint32_t segment, std::optional<Mark> published) {
 std::optional<SourceIdentity> Writer::source() const { return segment_ ? std::optional(source_) : std::nullopt; }
 
 void Writer::attach(const SourceIdentity& source, Csn start) {
-  if (segment_ && source == source_) return;
+  if (segment_ && source == source_ && role_.encrypts.value_or(false) == !key_.empty()) return;
   if (!segment_) frame_ = {.csn = start, .landmark = {start}};
   write_frame();
   source_ = source;
@@ -114,7 +119,7 @@ void Writer::begin(Timestamp commit_time, std::string_view origin) {
 void Writer::change(TableId table, const Change& change) {
   assert(inside_transaction());
   ensure_defined(table);
-  if (change.before.size() + change.after.size() > kLargeBufferBytes) {
+  if (change.before.size() + change.after.size() > kLargeBufferBytes && key_.empty()) {
     RowGaps gaps;
     put_change(records_, table, change, &gaps);
     write_frame(gaps);
@@ -140,11 +145,13 @@ void Writer::sequence(const SequenceValue& value) {
 void Writer::load_step(const LoadStep& step) {
   assert(inside_transaction());
   put_load_step(records_, step);
+  frame_.concerns_loads = true;
 }
 
 void Writer::schema_change(const SchemaChange& change) {
   assert(inside_transaction());
   put_schema_change(records_, change);
+  frame_.concerns_loads = true;
   end_record();
 }
 
@@ -169,6 +176,33 @@ void Writer::progress(Csn csn) {
   put_progress(records_, frame_.csn = csn);
 }
 
+// In a frame of its own, which a path can stamp without knowing any table.
+void Writer::heartbeat(const Heartbeat& beat) {
+  assert(segment_ && !inside_transaction());
+  write_frame();
+  put_heartbeat(records_, beat);
+  frame_.is_heartbeat = true;
+  write_frame();
+}
+
+void Writer::copy_segment(const SegmentHeader& original, bool encrypted) {
+  if (segment_ && (original.number != end_.segment + 1 || original.follows != frame_.end))
+    throw Malformed("a segment does not continue the one before it");
+  if (mark_.awaits_sender()) mark_.incarnation = original.incarnation;
+  role_.encrypts = encrypted;
+  frame_ = {original.follows, original.follows_csn, original.landmark};
+  source_ = original.source;
+  open_segment({.number = original.number, .created = original.created});
+}
+
+void Writer::copy_frame(const FrameSummary& summary, Packed packed) {
+  if (!segment_ || summary.end.last_transaction < last_transaction() || packed.bytes.size() > packed.records_size)
+    throw Malformed("a frame does not continue the one before it");
+  require_room();
+  append(encoder_.encode(packed, frame_ = summary, mark_.incarnation, end_, key_));
+  ++frames_;
+}
+
 void Writer::copy(const Record& record) {
   std::vector<TableId> truncated;
   switch (record.kind) {
@@ -186,6 +220,7 @@ void Writer::copy(const Record& record) {
     case RecordKind::commit: return commit(record.commit.csn);
     case RecordKind::abandon: return abandon();
     case RecordKind::table:
+    case RecordKind::heartbeat:
     case RecordKind::progress: return;
   }
 }
@@ -229,8 +264,8 @@ void Writer::require_room() {
 
 void Writer::write_frame(const RowGaps& gaps) {
   if (records_.empty()) return;
-  if (gaps.empty() && records_.size() <= kLargeBufferBytes) {
-    append(encoder_.encode(records_, frame_, mark_.incarnation, end_));
+  if (!key_.empty() || (gaps.empty() && records_.size() <= kLargeBufferBytes)) {
+    append(encoder_.encode(encoder_.pack(records_), frame_, mark_.incarnation, end_, key_));
   } else {
     std::vector<std::string_view> parts;
     std::size_t done = 0;
@@ -243,7 +278,8 @@ void Writer::write_frame(const RowGaps& gaps) {
     for (const std::string_view part : parts) append(part);
   }
   reuse_buffer(records_, 0);
-  frame_.defines_tables = false;
+  frame_ = {frame_.end, frame_.csn, frame_.landmark};
+  ++frames_;
   if (end_.offset >= limits_.segment_bytes) start_segment();
 }
 
@@ -253,15 +289,21 @@ void Writer::append(std::string_view bytes) {
   room_ -= std::min(room_, bytes.size());
 }
 
+void Writer::start_segment() { open_segment({.number = segment_ ? end_.segment + 1 : 0, .created = now()}); }
+
 // A segment is whole on disk before its successor exists, so only the last one can have a torn tail.
-void Writer::start_segment() {
+void Writer::open_segment(SegmentHeader header) {
   if (segment_) segment_->sync();
-  const std::uint32_t number = segment_ ? end_.segment + 1 : 0;
-  const std::string header =
-      encode_header({mark_.incarnation, number, end_.offset, frame_.end, frame_.csn, frame_.landmark, now(), source_});
-  replace_file(trail_.segment_path(number), header);
-  segment_.emplace(trail_.segment_path(number), File::Mode::write);
-  end_ = {number, header.size()};
+  const Path path = trail_.segment_path(header.number);
+  header = {mark_.incarnation, header.number,   end_.offset,    frame_.end,
+            frame_.csn,        frame_.landmark, header.created, source_};
+  key_ = role_.encrypts.value_or(false) ? random_bytes(kKeyBytes) : "";
+  if (!key_.empty()) header.sealed_key = Wallet(path).seal(key_, header.key_context());
+  const std::string bytes = encode_header(header);
+  replace_file(path, bytes);
+  segment_.emplace(path, File::Mode::write);
+  end_ = {header.number, bytes.size()};
+  frames_ = 0;
   open_since_earlier_segment_ = inside_transaction();
   for (auto& [id, definition] : tables_) definition.in_segment = false;
   publish();

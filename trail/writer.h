@@ -18,10 +18,15 @@ struct WriterLimits {
   int compression_level = 1;  // zstd's
 };
 
+struct WriterRole {
+  std::optional<bool> encrypts;  // by default, if the last segment does
+  bool copies = false;           // another trail's frames, so a transaction that is open stays so
+};
+
 // After any exception the writer must be dropped: the file's state is known again only by recovery.
 class Writer {
  public:
-  Writer(Trail trail, WriterLimits limits);
+  Writer(Trail trail, WriterLimits limits, WriterRole role = {});
 
   // Absent until the first attach().
   std::optional<SourceIdentity> source() const;
@@ -43,6 +48,13 @@ class Writer {
   // Records that the source has nothing more up to `csn`.
   void progress(Csn csn);
 
+  void heartbeat(const Heartbeat& beat);
+
+  // A copy has its original's segments and frames, though not at the same offsets. One that awaits its first sender
+  // takes the original's incarnation.
+  void copy_segment(const SegmentHeader& original, bool encrypted);
+  void copy_frame(const FrameSummary& summary, Packed packed);
+
   // Of a transaction in another trail.
   void copy(const Record& record);
   void roll_over();
@@ -56,6 +68,8 @@ class Writer {
   Csn csn() const { return frame_.csn; }
   const Landmark& landmark() const { return frame_.landmark; }
   const Mark& mark() const { return mark_; }
+  std::uint32_t segment() const { return end_.segment; }
+  std::uint64_t frames_in_segment() const { return frames_; }
 
  private:
   struct Definition {
@@ -70,17 +84,21 @@ class Writer {
   void write_frame(const RowGaps& gaps = {});
   void append(std::string_view bytes);
   void start_segment();
+  void open_segment(SegmentHeader header);
   void publish();
 
   Trail trail_;
   WriterLimits limits_;
+  WriterRole role_;
   File lock_;
   File mark_file_;
   Mark mark_;
 
   std::optional<File> segment_;
   SourceIdentity source_;
+  std::string key_;
   Location end_;
+  std::uint64_t frames_ = 0;
   bool open_since_earlier_segment_ = false;
   std::uint64_t room_ = 0;  // bytes that may be written before the free space is looked at again
 

@@ -1,4 +1,4 @@
-// Logins stored under an alias, so that parameter files and commands hold no passwords.
+// Connections: logins stored under an alias, so that parameter files and commands hold no passwords.
 #pragma once
 
 #include <boost/describe/class.hpp>
@@ -20,6 +20,7 @@ struct Alias {
 
 BOOST_DESCRIBE_STRUCT(Alias, (), (name, domain))
 
+// Its endpoint's passwords are sealed. One that stands for another has only that one's name.
 struct Credential {
   Alias alias;
   Endpoint endpoint;
@@ -35,11 +36,15 @@ class CredentialStore {
   // Adds or replaces.
   void put(const Credential& credential);
   void remove(const Alias& alias);
+  // With the wallet's newest key.
+  void seal_again();
 
  private:
+  const Credential& stored(const Alias& alias) const;
+  Endpoint unsealed(const Credential& credential) const;
   void save() const;
 
-  Path path_;
+  Deployment deployment_;
   std::vector<Credential> credentials_;
 };
 

@@ -1,6 +1,5 @@
 #include "common/deployment/deployment.h"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -60,14 +59,18 @@ Path Deployment::process_file(const std::string& group, const std::string& kind)
   return home_ / "dirpcs" / (group + '.' + kind);
 }
 
-File Deployment::lock() const {
+void Deployment::create_folders() const {
   create_directories(home_);
   for (const char* name : {"dirchk", "dircrd", "dirdat", "dirpcs", "dirprm", "dirrpt", "dirtmp"}) {
     // They hold passwords and users' rows.
     if (::mkdir((home_ / name).c_str(), 0700) != 0 && errno != EEXIST) throw_file_error("create", home_ / name);
   }
+}
+
+File Deployment::lock() const {
+  create_folders();
   File file(home_ / "dirpcs" / ".admin", File::Mode::write);
-  if (::flock(file.descriptor(), LOCK_EX) != 0) throw_file_error("lock", file.path());
+  file.await_lock();
   return file;
 }
 

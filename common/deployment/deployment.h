@@ -19,6 +19,11 @@ class Deployment {
   Path trail_folder() const { return home_ / "dirdat"; }
   Path spool_folder(const std::string& group) const { return home_ / "dirtmp" / group; }
   Path credential_file() const { return home_ / "dircrd" / "credentials.json"; }
+  Path user_file() const { return home_ / "dircrd" / "users.json"; }
+  // The service's own: "crt" or "key".
+  Path certificate_file(const std::string& kind) const { return home_ / "dircrd" / ("service." + kind); }
+  Path heartbeat_file() const { return home_ / "dirchk" / "HEARTBEATS"; }
+  Path audit_file() const { return home_ / "audit.log"; }
   Path skipped_folder(const std::string& group) const { return home_ / "dirrpt" / (group + ".skipped"); }
   Path globals_file() const { return home_ / "GLOBALS"; }
   Path event_file() const { return home_ / "ggserr.log"; }
@@ -30,6 +35,7 @@ class Deployment {
   // What describes a process: its lock, socket and last status.
   Path process_file(const std::string& group, const std::string& kind) const;
 
+  void create_folders() const;
   // Creates the folders if need be, and shuts out other administrators until the result is destroyed.
   File lock() const;
 

@@ -6,10 +6,10 @@
 
 namespace cairn {
 
-BOOST_DESCRIBE_ENUM(GroupKind, extract, replicat)
+BOOST_DESCRIBE_ENUM(GroupKind, extract, path, replicat)
 BOOST_DESCRIBE_STRUCT(Group, (),
                       (name, kind, id, trail, after_csn, segment_megabytes, checkpoint_table, description, is_load_task,
-                       awaits_reload))
+                       awaits_reload, beats, pulls, is_pump, owner))
 BOOST_DESCRIBE_STRUCT(CapturedColumn, (), (name, id, type))
 BOOST_DESCRIBE_STRUCT(CapturedTable, (), (id, name, parents, columns))
 BOOST_DESCRIBE_STRUCT(Registration, (), (login, slot, csn, tables, follows_schema, schema_refusal, schema_stamp))
@@ -37,7 +37,12 @@ std::string Group::title() const { return fmt::format("{} {}", kind_title(kind),
 
 std::string Group::flow() const {
   const bool extracts = kind == GroupKind::extract;
-  return name == trail + (extracts ? "_ex" : "_rp") ? trail : extracts ? "REPLICAT" : name;
+  return name == trail + (extracts                  ? "_ex"
+                          : kind == GroupKind::path ? "_dp"
+                                                    : "_rp")
+             ? trail
+         : extracts ? "REPLICAT"
+                    : name;
 }
 
 void Group::require_whole() const {

@@ -1,4 +1,4 @@
-// What ADD and REGISTER record about an Extract or a Replicat. Only administrators write these files.
+// What ADD and REGISTER record about an Extract, a path or a Replicat. Only administrators write these files.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,14 @@
 
 namespace cairn {
 
-enum class GroupKind { extract, replicat };
+enum class GroupKind { extract, path, replicat };
 
-constexpr std::string_view kind_title(GroupKind kind) { return kind == GroupKind::extract ? "Extract" : "Replicat"; }
-constexpr std::string_view kind_keyword(GroupKind kind) { return kind == GroupKind::extract ? "EXTRACT" : "REPLICAT"; }
+constexpr std::string_view kind_title(GroupKind kind) {
+  return kind == GroupKind::extract ? "Extract" : kind == GroupKind::path ? "Path" : "Replicat";
+}
+constexpr std::string_view kind_keyword(GroupKind kind) {
+  return kind == GroupKind::extract ? "EXTRACT" : kind == GroupKind::path ? "DISTPATH" : "REPLICAT";
+}
 
 inline constexpr std::size_t kMaxNameLength = 40;
 
@@ -39,6 +43,15 @@ struct Group {
   bool is_load_task = false;   // it runs once, and has no trail
   bool awaits_reload = false;  // "reload --all" has begun to replace its trail
 
+  bool beats = false;  // an Extract, even without ADD HEARTBEATTABLE
+  // Of a path.
+  bool pulls = false;    // it fills its trail from the other deployment
+  bool is_pump = false;  // it was added as an Extract
+  std::string owner;     // the Extract whose RMTTRAIL it sends, and whose file it reads
+
+  // What the shell calls it.
+  std::string_view keyword() const { return kind_keyword(is_pump ? GroupKind::extract : kind); }
+  bool writes_trail() const { return kind == GroupKind::extract || pulls; }
   // "Extract shop_ex"
   std::string title() const;
   // What the everyday commands call it, or for an Extract that was made in the shell, a placeholder.
@@ -49,7 +62,7 @@ struct Group {
 
 std::optional<Group> find_group(const Deployment& deployment, const std::string& name);
 Group load_group(const Deployment& deployment, const std::string& name);
-// Extracts first, then by name. Load tasks are left out.
+// By kind, then by name. Load tasks are left out.
 std::vector<Group> load_groups(const Deployment& deployment);
 void save_group(const Deployment& deployment, const Group& group);
 void erase_group(const Deployment& deployment, const std::string& name);

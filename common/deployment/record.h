@@ -114,10 +114,15 @@ Struct parse_struct(std::string_view text) {
 }
 
 template <class Struct>
-void write_record(const Path& path, const Struct& record) {
+std::string encode_record(const Struct& record) {
   boost::json::value json = to_json(record);
   json.as_object()["version"] = kRecordVersion;
-  replace_file(path, boost::json::serialize(json) + '\n');
+  return boost::json::serialize(json) + '\n';
+}
+
+template <class Struct>
+void write_record(const Path& path, const Struct& record) {
+  replace_file(path, encode_record(record));
 }
 
 template <class Struct>

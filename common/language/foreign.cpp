@@ -10,8 +10,6 @@ using enum ForeignWords::Verdict;
 constexpr std::string_view kTunesOracle = "It concerns Oracle alone.";
 constexpr std::string_view kNoLoops =
     "Cairn cannot yet tell changes by where they came from, and without that they could circle.";
-constexpr std::string_view kNoPaths =
-    "Cairn cannot yet send a trail to another machine. Let Extract or Replicat connect across the network.";
 constexpr std::string_view kStoredLogins =
     "Store the login with ALTER CREDENTIALSTORE ADD USER user@host:port/database, and name it with USERIDALIAS.";
 constexpr std::string_view kOtherValues = "It would change values, which Cairn carries exactly.";
@@ -37,17 +35,17 @@ constexpr ForeignWords kForeign[] = {
     {"", "SQLEXEC", refused, "It is carried out only as a clause of MAP."},
     {"", "DDLERROR", refused, "Replicat stops at a schema change that fails, since later rows depend on it."},
     {"", "GETREPLICATES IGNOREREPLICATES GETAPPLOPS IGNOREAPPLOPS", refused, kNoLoops},
-    {"", "RMTHOST RMTHOSTOPTIONS RMTTRAIL RMTFILE", refused, kNoPaths},
-    {"", "EXTFILE", refused, "A load task writes no files. Give it RMTTASK REPLICAT, GROUP name."},
+    {"", "RMTHOSTOPTIONS DECRYPTTRAIL", harmless,
+     "Paths always compress and use TLS, and readers decrypt by themselves."},
+    {"", "EXTFILE RMTFILE", refused, "A load task writes no files. Give it RMTTASK REPLICAT, GROUP name."},
     {"", "SOURCECHARSET SOURCETIMEZONE REPLACEBADCHAR TRIMSPACES TRIMVARSPACES CUSEREXIT", refused, kOtherValues},
     {"", "MAXTRANSOPS DEFERAPPLYINTERVAL BEGIN", refused, kOtherTiming},
     {"", "SEQUENCE", refused,
      "Sequences follow by themselves if a TABLE matches their name, or one of the tables uses them."},
     {"", "SCHEMAEXCLUDE", refused, "Write TABLEEXCLUDE schema.* or MAPEXCLUDE schema.* instead."},
     {"", "DDLSUBST APPLYNOOPUPDATES NOAPPLYNOOPUPDATES", refused, "It would change what is applied."},
-    {"", "ENCRYPTTRAIL DECRYPTTRAIL", refused, "Trails are not encrypted. Keep the deployment on an encrypted disk."},
-    {"", "PORT AUTOSTART AUTORESTART ACCESSRULE", refused,
-     "There is no Manager. Run \"cairn start NAME --foreground\" under systemd."},
+    {"", "PORT AUTOSTART AUTORESTART", refused, "It belongs in dirprm/mgr.prm."},
+    {"", "ACCESSRULE", refused, "Users and their roles say who may do what. Add them with \"cairn user add\"."},
 
     {"TRANLOGOPTIONS",
      "INTEGRATEDPARAMS DBLOGREADER ARCHIVEDLOGONLY ASMUSER= ASMPASSWORD= ALTLOGDEST= ALTARCHIVELOGDEST=", harmless,
@@ -76,14 +74,14 @@ constexpr ForeignWords kForeign[] = {
     {"TABLE", "FETCHCOLS FETCHMODCOLS TRIMSPACES", refused, kOtherValues},
     {"TABLE", "EVENTACTIONS THREAD THREADRANGE", refused, kOtherTiming},
     {"GLOBALS", "GGSCHEMA= ENABLEMONITORING MGRSERVNAME=", harmless,
-     "Cairn's own tables are in schema cairn, and it has no Manager."},
+     "Cairn's own tables are in schema cairn, and its service is started by command."},
+    {"RMTHOST", "COMPRESS COMPRESSTHRESHOLD= TCPBUFSIZE= TCPFLUSHBYTES= TIMEOUT=", harmless,
+     "Paths always compress, and tune themselves."},
+    {"RMTHOST", "ENCRYPT", refused, "Paths always use TLS. Remove it, with its key."},
 
-    {"SHELL", "RMTTRAIL DISTPATH CONNECT", refused, kNoPaths},
-    {"SHELL", "HEARTBEATTABLE", refused, "Cairn has no heartbeats yet. LAG goes on growing while a process is down."},
-    {"SHELL", "MASTERKEY WALLET", refused, "Trails are not encrypted. Keep the deployment on an encrypted disk."},
+    {"HEARTBEATTABLE", "PURGE_FREQUENCY= TARGETONLY PARTITIONED", harmless,
+     "Replicat makes and purges its own tables."},
     {"DBLOGIN", "USERID", refused, kStoredLogins},
-    {"ADD EXTRACT", "EXTTRAILSOURCE", refused,
-     "A pump is not needed: any number of Replicats read an Extract's trail."},
     {"ADD EXTRACT", "SCN LOGNUM LOGPOS EXTSEQNO EXTRBA", refused,
      "PostgreSQL's log has no such position. Give BEGIN NOW or LSN."},
     {"ADD REPLICAT", "NODBCHECKPOINT", refused, "Only a checkpoint in the target makes each transaction arrive once."},

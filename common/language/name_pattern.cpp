@@ -180,12 +180,14 @@ TableName parse_table_name(std::string_view written) {
 }
 
 bool TableSelection::excludes(const TableDef& table) const {
-  return std::ranges::any_of(excluded, [&](const NamePattern& pattern) { return pattern.matches(table); });
+  const auto matches = [&](const NamePattern& pattern) { return pattern.matches(table); };
+  return std::ranges::any_of(excluded, matches) || (!within.empty() && std::ranges::none_of(within, matches));
 }
 
 bool TableSelection::reaches_schema(const std::string& schema) const {
-  return !excludes({.name = {schema, ""}}) &&
-         std::ranges::any_of(included, [&](const NamePattern& pattern) { return pattern.matches_schema(schema); });
+  const auto reaches = [&](const NamePattern& pattern) { return pattern.matches_schema(schema); };
+  return !TableSelection{{}, excluded}.excludes({.name = {schema, ""}}) && std::ranges::any_of(included, reaches) &&
+         (within.empty() || std::ranges::any_of(within, reaches));
 }
 
 bool TableSelection::contains(const TableDef& table) const {

@@ -53,6 +53,7 @@ TableName parse_table_name(std::string_view written);
 struct TableSelection {
   std::vector<NamePattern> included;
   std::vector<NamePattern> excluded;
+  std::vector<NamePattern> within;  // unless it is empty, all that it does not match is excluded too
 
   bool excludes(const TableDef& table) const;
   bool contains(const TableDef& table) const;

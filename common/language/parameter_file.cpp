@@ -6,6 +6,14 @@
 namespace cairn {
 namespace {
 
+thread_local bool confined = false;
+
+// Errors quote what they find, so it must not be a key or mgr.prm.
+bool is_shared_text(const Path& file, const Path& deployment) {
+  return file.parent_path() == deployment / "dirprm" &&
+         contains(std::array{".inc", ".mac", ".oby", ".prm"}, lower(file.extension())) && lower(file.stem()) != "mgr";
+}
+
 class FileReader {
  public:
   explicit FileReader(const std::function<void(Statement&)>& take) : take_(take) {}
@@ -63,12 +71,14 @@ class FileReader {
     const Path beside = open_.back().parent_path();
     const Path deployment = open_.front().parent_path().parent_path();
     for (const Path& folder : {beside, deployment}) {
+      if (confined && !is_shared_text((folder / written).lexically_normal(), deployment)) continue;
       std::error_code unusable;
       if (is_regular_file(folder / written, unusable)) return (folder / written).lexically_normal();
     }
     throw statement.error(
         fmt::format("there is no file \"{}\" in {} or {}", written.string(), beside.string(), deployment.string()),
-        "Check the path, and the case of its letters.");
+        confined ? "A file that is sent to the service can include only .inc, .mac, .oby and .prm files in dirprm/."
+                 : "Check the path, and the case of its letters.");
   }
 
   const std::function<void(Statement&)>& take_;
@@ -78,6 +88,10 @@ class FileReader {
 };
 
 }  // namespace
+
+bool Confinement::is_active() { return confined; }
+Confinement::Confinement() { confined = true; }
+Confinement::~Confinement() { confined = false; }
 
 void read_parameter_file(const Path& file, std::string_view text, const std::function<void(Statement&)>& take,
                          const std::function<std::vector<Error>()>& lacks) {
@@ -92,8 +106,9 @@ void read_parameter_file(const Path& file, std::string_view text, const std::fun
   for (const Error& mistake : mistakes) {
     list += fmt::format("\n  {}{}", mistake.what(), mistake.hint.empty() ? "" : "\n      " + mistake.hint);
   }
-  throw Error(kSyntax,
-              fmt::format("{} has {}{} mistakes:{}", file.string(), gave_up ? "at least " : "", mistakes.size(), list));
+  throw Mistakes(Error(kSyntax, fmt::format("{} has {}{} mistakes:{}", file.string(), gave_up ? "at least " : "",
+                                            mistakes.size(), list)),
+                 mistakes);
 }
 
 }  // namespace cairn

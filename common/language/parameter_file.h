@@ -8,6 +8,20 @@
 
 namespace cairn {
 
+// Several, as one error that lists them.
+struct Mistakes : Error {
+  Mistakes(const Error& list, std::vector<Error> all) : Error(list), each(std::move(all)) {}
+  std::vector<Error> each;
+};
+
+// While it lives, this thread reads text from afar, which must not reach this machine's secrets.
+struct Confinement {
+  static bool is_active();
+  Confinement();
+  Confinement(const Confinement&) = delete;
+  ~Confinement();
+};
+
 inline constexpr std::size_t kDeepestIncludes = 16;
 inline constexpr std::size_t kMostMistakes = 100;
 

@@ -3,6 +3,7 @@
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
 #include "common/language/table_statement.h"
+#include "common/net/address.h"
 #include "common/text.h"
 
 namespace cairn {
@@ -41,7 +42,7 @@ void parse_trail(Statement& statement, Parameters& parameters) {
 Parameters& for_later(const Statement& statement, Parameters& parameters) {
   parameters.idle_switch = statement
                                .error(fmt::format("this has no effect, since no {} follows it.",
-                                                  parameters.kind == GroupKind::extract ? "TABLE" : "MAP"))
+                                                  parameters.kind == GroupKind::replicat ? "MAP" : "TABLE"))
                                .what();
   return parameters;
 }
@@ -86,18 +87,34 @@ void mark_load_task(Statement&, Parameters& parameters) { parameters.is_load_tas
 void parse_retention(Statement& statement, Parameters& parameters) {
   // An Extract has one trail, so a path says nothing more.
   if (statement.peek().find_first_of("*/\\") != std::string::npos) statement.word("the trail");
+  parameters.retention = take_retention(statement);
+}
+
+void parse_remote_host(Statement& statement, Parameters& parameters) {
+  const std::string host = statement.text("the host");
+  net::Address address = net::is_service_url(host) ? statement.at_place([&] { return net::parse_address(host); })
+                                                   : net::Address{.host = host};
+  if (!address.password.empty())
+    throw statement.error("a parameter file holds no password", "Store the login with ALTER CREDENTIALSTORE ADD USER.");
   while (!statement.done()) {
-    refuse_foreign(statement, "PURGEOLDEXTRACTS");
-    const auto rule = statement.choose({"MINKEEPHOURS", "MINKEEPDAYS", "MINKEEPFILES", "USECHECKPOINTS", "ARCHIVE"});
-    if (rule == "ARCHIVE") parameters.retention.archive = written_path(statement.text("the folder"));
-    if (!rule.starts_with("MINKEEP")) continue;
-    const auto amount = statement.number(rule, 0, 100'000);
-    if (rule == "MINKEEPFILES") {
-      parameters.retention.segments = amount;
-    } else {
-      parameters.retention.age = std::chrono::hours(rule == "MINKEEPDAYS" ? 24 * amount : amount);
-    }
+    if (take_harmless(statement, parameters, "RMTHOST")) continue;
+    address.port = static_cast<int>(statement.number(statement.choose({"PORT", "MGRPORT"}), 1, 65535));
   }
+  parameters.remote_host = address.url();
+}
+
+void parse_remote_trail(Statement& statement, Parameters& parameters) {
+  if (!parameters.remote_trail.empty())
+    throw statement.error("a group has one RMTTRAIL", "Send the trail elsewhere too with ADD DISTPATH.");
+  parameters.remote_trail = statement.parsed("the trail's name", parse_trail_name);
+  while (take_harmless(statement, parameters, "EXTTRAIL")) {
+  }
+}
+
+void parse_encryption(Statement& statement, Parameters& parameters) {
+  parameters.encrypts = true;
+  if (!statement.done() && statement.choose({"AES256", "AES192", "AES128"}) != "AES256")
+    parameters.note(statement, "the key has 256 bits in any case.");
 }
 
 void parse_workers(Statement& statement, Parameters& parameters) {
@@ -174,12 +191,20 @@ constexpr auto kReplicat = GroupKind::replicat;
 constexpr Parameter kParameters[] = {
     {"EXTRACT", "name", "Names the group. It comes first.", kExtract, parse_group},
     {"REPLICAT", "name", "Names the group. It comes first.", kReplicat, parse_group},
+    {"DISTPATH", "name", "Names a path. It comes first, and TABLE statements may follow.", GroupKind::path,
+     parse_group},
     {"USERIDALIAS", "alias [DOMAIN domain]", "The stored login to use.", std::nullopt, parse_login},
     {"SOURCEDB", "[name] [USERIDALIAS alias]", "The same login. The alias alone says where the database is.", kExtract,
      parse_database},
     {"TARGETDB", "[name] [USERIDALIAS alias]", "The same login. The alias alone says where the database is.", kReplicat,
      parse_database},
     {"EXTTRAIL", "trail", "The trail to write, as given to ADD EXTTRAIL.", kExtract, parse_trail},
+    {"RMTHOST", "{host [, {PORT | MGRPORT} n] | 'url'}", "The service of the deployment that has the RMTTRAIL.",
+     kExtract, parse_remote_host},
+    {"RMTTRAIL", "trail", "The other deployment's trail, which a path, a pump or an Extract sends to, or a path pulls.",
+     kExtract, parse_remote_trail},
+    {"ENCRYPTTRAIL", "[AES256]", "Encrypts the group's trail, or a path's copy of it, from the next segment on.",
+     kExtract, parse_encryption},
     {"TABLE", "schema.table [, clause ...];", "Captures matching tables and their partitions.", kExtract,
      parse_table_statement},
     {"TABLEEXCLUDE", "schema.table", "Leaves matching tables out of the trail.", kExtract, parse_exclusion},
@@ -314,6 +339,23 @@ constexpr Parameter kParameters[] = {
 };
 
 }  // namespace
+
+Retention take_retention(Statement& statement) {
+  Retention retention;
+  while (!statement.done()) {
+    refuse_foreign(statement, "PURGEOLDEXTRACTS");
+    const auto rule = statement.choose({"MINKEEPHOURS", "MINKEEPDAYS", "MINKEEPFILES", "USECHECKPOINTS", "ARCHIVE"});
+    if (rule == "ARCHIVE") retention.archive = written_path(statement.text("the folder"));
+    if (!rule.starts_with("MINKEEP")) continue;
+    const auto amount = statement.number(rule, 0, 100'000);
+    if (rule == "MINKEEPFILES") {
+      retention.segments = amount;
+    } else {
+      retention.age = std::chrono::hours(rule == "MINKEEPDAYS" ? 24 * amount : amount);
+    }
+  }
+  return retention;
+}
 
 std::span<const Parameter> parameter_table() { return kParameters; }
 

@@ -15,6 +15,9 @@ namespace {
 
 constexpr auto kExtract = GroupKind::extract;
 
+// A pump's file is an Extract's, so a path's is read as one.
+bool is_for(GroupKind own, GroupKind file) { return own == file || (own == kExtract && file == GroupKind::path); }
+
 // Until the group is named, a parameter is taken for that of its own kind.
 void parse_statement(Statement& statement, Parameters& parameters, std::optional<GroupKind>& kind) {
   const auto notices = take_foreign_parameter(statement);
@@ -22,7 +25,7 @@ void parse_statement(Statement& statement, Parameters& parameters, std::optional
   if (!notices.empty()) return statement.finish();
   std::vector<std::string_view> names;
   for (const Parameter& parameter : parameter_table()) {
-    const bool allowed = !kind || parameter.only_for.value_or(*kind) == *kind;
+    const bool allowed = !kind || is_for(parameter.only_for.value_or(*kind), *kind);
     if (allowed) names.push_back(parameter.name);
     if (!allowed && statement.peek() == parameter.name) {
       throw statement.error(fmt::format("{} is no parameter of {}", parameter.name, kind_title(*kind)),
@@ -65,6 +68,16 @@ void check_error_rules(const Parameters& parameters, std::vector<Error>& mistake
   }
 }
 
+void check_path(const Path& file, const Parameters& parameters) {
+  if (parameters.remote_trail.empty())
+    throw Error(kSyntax, fmt::format("{}: RMTTRAIL is missing", file.string()), "", "Add the line: RMTTRAIL trail");
+  for (const TableStatement& table : parameters.statements) {
+    if (!table.reshapes() && table.key_columns.empty() && table.switches.takes_truncates()) continue;
+    throw Error(kSyntax, fmt::format("{}: a path or a pump can only choose whole tables", table.place), "",
+                "Move the clauses and switches to the Extract that reads the source, or to the Replicat.");
+  }
+}
+
 }  // namespace
 
 std::vector<const TableStatement*> Parameters::statements_for(const TableDef& table) const {
@@ -90,12 +103,12 @@ Alias parse_alias(Statement& statement) {
 Parameters parse_parameters(const Path& file, std::string_view text) {
   Parameters parameters{.home = absolute(file).lexically_normal().parent_path().parent_path()};
   std::optional<GroupKind> kind;
-  std::optional<Statement> remote_host;  // which only a load task may have
-  std::set<std::string> tried;           // a parameter with a mistake is not called missing too
+  std::optional<Statement> remote_host;
+  std::set<std::string> tried;  // a parameter with a mistake is not called missing too
   const auto take = [&](Statement& statement) {
     tried.insert(statement.peek());
-    if (statement.peek() != "RMTHOST") return parse_statement(statement, parameters, kind);
-    remote_host = statement;
+    if (statement.peek() == "RMTHOST") remote_host = statement;
+    parse_statement(statement, parameters, kind);
   };
   read_parameter_file(file, text, take, [&] {
     const bool extract = parameters.kind == kExtract;
@@ -107,19 +120,20 @@ Parameters parse_parameters(const Path& file, std::string_view text) {
                                      std::ranges::find(parameter_table(), name, &Parameter::name)->arguments));
     };
     require(!parameters.group.empty(), kind_keyword(parameters.kind));
-    require(parameters.login.has_value(), "USERIDALIAS");
-    require(!extract || parameters.is_load_task || !parameters.trail.empty(), "EXTTRAIL");
+    const bool path = parameters.kind == GroupKind::path;
+    const bool remote = !parameters.remote_trail.empty();
+    require(parameters.login || (remote && remote_host), "USERIDALIAS");
+    require(!extract || parameters.is_load_task || remote || !parameters.trail.empty(), "EXTTRAIL");
+    require(remote || (!path && (!remote_host || parameters.is_load_task)), "RMTTRAIL");
+    require(!extract || !remote || remote_host, "RMTHOST");
     require(!extract || !parameters.is_load_task || !parameters.load_replicat.empty(), "RMTTASK");
-    require(!parameters.statements.empty(), extract ? "TABLE" : "MAP");
+    require(path || !parameters.statements.empty(), extract ? "TABLE" : "MAP");
     check_error_rules(parameters, lacks);
-    try {
-      if (remote_host && !parameters.is_load_task) refuse_foreign(*remote_host, "");
-    } catch (const Error& refusal) {
-      lacks.push_back(refusal);
-    }
     return lacks;
   });
-  if (remote_host) parameters.note(*remote_host, "RMTHOST has no effect. The Replicat's login says where the rows go.");
+  if (parameters.trail.empty()) parameters.trail = parameters.remote_trail;
+  if (remote_host && parameters.is_load_task)
+    parameters.note(*remote_host, "RMTHOST has no effect. The Replicat's login says where the rows go.");
   if (!parameters.idle_switch.empty()) parameters.notices.push_back(parameters.idle_switch);
   return parameters;
 }
@@ -135,18 +149,37 @@ const std::string& written_trail(const Group& group, const Parameters& parameter
 }
 
 Parameters read_parameters(const Deployment& deployment, const Group& group) {
+  if (!group.owner.empty()) {
+    const Parameters extract = read_parameters(deployment, {group.owner, kExtract});
+    return {.kind = group.kind,
+            .group = group.name,
+            .encrypts = extract.encrypts,
+            .remote_host = extract.remote_host,
+            .remote_trail = extract.remote_trail};
+  }
   const Path path = deployment.parameter_file(group.name);
   if (!exists(path)) {
     throw Error(kNotFound, fmt::format("{} has no parameter file", group.title()), "",
                 fmt::format("Write {}, or use EDIT PARAMS {}.", path.string(), group.name));
   }
-  Parameters parameters = parse_parameters(path, read_script(path));
-  if (parameters.kind != group.kind || parameters.group != group.name) {
+  return parse_group_parameters(deployment, group, read_script(path));
+}
+
+Parameters parse_group_parameters(const Deployment& deployment, const Group& group, std::string_view text) {
+  const Path path = deployment.parameter_file(group.name);
+  Parameters parameters = parse_parameters(path, text);
+  if (!is_for(parameters.kind, group.kind) || parameters.group != group.name) {
     throw Error(kSyntax, fmt::format("{} is for {} {}", path.string(), kind_title(parameters.kind), parameters.group),
-                "", fmt::format("Start the file with: {} {}", kind_keyword(group.kind), group.name));
+                "", fmt::format("Start the file with: {} {}", group.keyword(), group.name));
   }
-  if (!parameters.retention.archive.empty())
-    parameters.retention.archive = deployment.home() / parameters.retention.archive;
+  parameters.kind = group.kind;
+  if (group.kind == GroupKind::path) check_path(path, parameters);
+  if (group.kind == kExtract && !parameters.login) {
+    throw Error(kSyntax, fmt::format("{}: USERIDALIAS is missing", path.string()), "",
+                "Add the line: USERIDALIAS alias");
+  }
+  if (parameters.retention && !parameters.retention->archive.empty())
+    parameters.retention->archive = deployment.home() / parameters.retention->archive;
   Path& discards = parameters.discard_file.path;
   discards =
       discards.empty() ? deployment.report_file(group.name).replace_extension("dsc") : deployment.home() / discards;
@@ -158,8 +191,9 @@ Globals read_globals(const Path& file) {
   const auto take = [&](Statement& statement) {
     if (const auto notice = take_foreign_option(statement, "GLOBALS")) {
       globals.notices.push_back(*notice);
+    } else if (statement.choose({"CHECKPOINTTABLE", "LOGFORMAT"}) == "LOGFORMAT") {
+      globals.log_format = statement.choose({"TEXT", "JSON"}) == "JSON" ? log::Format::json : log::Format::text;
     } else {
-      statement.expect("CHECKPOINTTABLE");
       globals.checkpoint_table = statement.parsed("the table", parse_table_name);
     }
     statement.finish();

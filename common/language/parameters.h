@@ -14,6 +14,7 @@
 #include "common/language/name_pattern.h"
 #include "common/language/statement.h"
 #include "common/language/switches.h"
+#include "common/log.h"
 
 namespace cairn {
 
@@ -75,7 +76,10 @@ struct Parameters {
 
   bool ddl = false;  // Extract captures schema changes
   std::optional<std::string> ddl_owner;
-  Retention retention;
+  std::optional<Retention> retention;
+  bool encrypts = false;
+  std::string remote_host;  // as a URL
+  std::string remote_trail;
   unsigned workers = 4;
   unsigned batch_rows = 20'000;
   std::optional<unsigned> split_rows;
@@ -106,6 +110,8 @@ std::span<const Parameter> parameter_table();
 // What a clause has in place of a parser.
 void refuse_stray_clause(Statement& statement, Parameters& parameters);
 
+// The options of PURGEOLDEXTRACTS.
+Retention take_retention(Statement& statement);
 // "alias [DOMAIN domain]"
 Alias parse_alias(Statement& statement);
 
@@ -113,12 +119,14 @@ Alias parse_alias(Statement& statement);
 Parameters parse_parameters(const Path& file, std::string_view text);
 // An Extract's trail, which its file and ADD EXTTRAIL must agree on.
 const std::string& written_trail(const Group& group, const Parameters& parameters);
-// Also checks that the file belongs to this group.
+// Those of the text, checked to be this group's.
+Parameters parse_group_parameters(const Deployment& deployment, const Group& group, std::string_view text);
 Parameters read_parameters(const Deployment& deployment, const Group& group);
 
 // The file GLOBALS, which need not exist.
 struct Globals {
   std::optional<TableName> checkpoint_table;
+  log::Format log_format = log::Format::text;
   std::vector<std::string> notices;
 };
 

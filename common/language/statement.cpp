@@ -122,6 +122,12 @@ Statement Statement::bracketed(std::size_t (*first_piece_size)(std::string_view)
   throw error("this bracket is not closed", "Add \")\".");
 }
 
+std::vector<std::string> Statement::words() const {
+  std::vector<std::string> all(tokens_.size());
+  std::ranges::transform(tokens_, all.begin(), &Token::text);
+  return all;
+}
+
 std::string Statement::place() const {
   return file_.empty() ? "" : fmt::format("{}:{}", file_, tokens_[looked_at_].line);
 }

@@ -57,6 +57,8 @@ class Statement {
     return at_place([&] { return parse(written); });
   }
 
+  // All of them, as they were written.
+  std::vector<std::string> words() const;
   // "file:line" of the word last looked at; empty for a command typed at the prompt.
   std::string place() const;
   Error error(std::string_view message, std::string hint = {}) const;

@@ -8,6 +8,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <locale>
 
+#include "common/language/parameter_file.h"
 #include "common/language/scanner.h"
 #include "common/mapping/decimal.h"
 #include "common/mapping/expression_parser.h"
@@ -160,6 +161,8 @@ void prepare_keyed_hash(Expression& call, ExpressionContext& context) {
   // The name is not shown, since it may be the key itself.
   std::string& key = call.arguments[1].constant.text;
   const Path file = context.home / written_path(key);
+  if (Confinement::is_active() && file.lexically_normal().parent_path() != context.home / "dirprm")
+    throw Error(kSyntax, "in a file that is sent to the service, the key of @HMAC must be in dirprm/", "", kMakeKey);
   std::error_code unusable;
   if (!is_regular_file(file, unusable)) {
     throw Error(kSyntax,

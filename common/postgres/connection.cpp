@@ -82,6 +82,7 @@ std::vector<const char*> pointers(const std::vector<std::string>& texts) {
 template <class Result>
 Result dial(Result (*call)(const char* const*, const char* const*, int), const Endpoint& endpoint,
             const std::string& application, Connection::Mode mode) {
+  const std::string password = endpoint.current_password();
   // The address overrides what comes before it, and what follows overrides the address.
   const std::pair<const char*, const char*> settings[] = {
       {"connect_timeout", "10"},
@@ -89,7 +90,7 @@ Result dial(Result (*call)(const char* const*, const char* const*, int), const E
       {"keepalives_interval", "5"},
       {"keepalives_count", "3"},
       {"dbname", endpoint.address.c_str()},
-      {"password", endpoint.password.c_str()},
+      {"password", password.c_str()},
       {"sslpassword", endpoint.key_password.c_str()},
       {"application_name", application.c_str()},
       {"client_encoding", "UTF8"},

@@ -10,7 +10,7 @@
 #include "common/error.h"
 #include "common/text.h"
 
-namespace cairn {
+namespace cairn::postgres {
 namespace {
 
 std::string connection_value(std::string_view value) {
@@ -23,11 +23,22 @@ std::string connection_value(std::string_view value) {
   return quoted + '\'';
 }
 
+std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parse_options(const std::string& text) {
+  return {PQconninfoParse(text.c_str(), nullptr), PQconninfoFree};
+}
+
 }  // namespace
 
+std::string address_part(const Endpoint& endpoint, std::string_view keyword) {
+  const auto options = parse_options(endpoint.address);
+  for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->keyword == keyword && option->val != nullptr) return option->val;
+  }
+  return {};
+}
+
 Endpoint parse_endpoint(const std::string& text) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(text.c_str(), nullptr),
-                                                                             PQconninfoFree);
+  const auto options = parse_options(text);
   // libpq's own message would quote the text, password and all.
   const auto refuse = [] {
     return Error(kUsage, "that is not a PostgreSQL URL or connection string", "",
@@ -77,4 +88,4 @@ Endpoint parse_endpoint(const std::string& text) {
   return endpoint;
 }
 
-}  // namespace cairn
+}  // namespace cairn::postgres

@@ -78,7 +78,8 @@ std::string run_program(std::vector<std::string> arguments, const std::optional<
     // A database that a cutover has fenced is read-only by default.
     const char* given = std::getenv("PGOPTIONS");
     options.environment = {fmt::format("PGOPTIONS={} -c default_transaction_read_only=off", given ? given : "")};
-    if (!endpoint.password.empty()) options.environment.push_back("PGPASSWORD=" + endpoint.password);
+    if (const std::string password = endpoint.current_password(); !password.empty())
+      options.environment.push_back("PGPASSWORD=" + password);
     if (!endpoint.key_password.empty()) {  // which has no variable of its own
       replace_file(scratch.path() / "service", "[cairn]\nsslpassword=" + endpoint.key_password + '\n');
       options.environment.push_back("PGSERVICEFILE=" + (scratch.path() / "service").string());

@@ -1,17 +1,29 @@
 #include "common/postgres/schema_archive.h"
 
 #include "common/deployment/record.h"
+#include "common/postgres/sql.h"
 
 namespace cairn::postgres {
 
 BOOST_DESCRIBE_STRUCT(ArchiveEntry, (), (number, object))
-BOOST_DESCRIBE_STRUCT(SchemaArchive, (), (programs, options, before_rows, after_rows))
+BOOST_DESCRIBE_STRUCT(ArchiveRole, (), (name, logs_in, inherits, member_of))
+BOOST_DESCRIBE_STRUCT(SchemaArchive, (), (programs, options, before_rows, after_rows, roles, release))
+
+std::string ArchiveRole::creating_sql() const {
+  return fmt::format("CREATE ROLE {}{}{}; ", identifier(name), logs_in ? " LOGIN" : "", inherits ? "" : " NOINHERIT");
+}
 
 std::optional<SchemaArchive> SchemaArchive::read(const Path& folder) {
   return read_record<SchemaArchive>(folder / "schema");
 }
 
 void SchemaArchive::write(const Path& folder) const { write_record(folder / "schema", *this); }
+
+void SchemaArchive::erase(const Path& folder) { remove_file(folder / "schema"); }
+
+void SchemaArchive::give_to(const std::string& owner) {
+  options.insert(options.end(), {"--no-owner", "--no-acl", "--role=" + owner});
+}
 
 void SchemaArchive::restore(const Path& folder, const std::vector<ArchiveEntry>& entries, const std::string& option,
                             const ProgramLogin& login, const std::stop_token& stop) const {
@@ -39,6 +51,12 @@ std::set<std::string> existing_objects(Connection& connection) {
     objects.insert(row.text(0));
   }
   return objects;
+}
+
+std::vector<ArchiveEntry> still_missing(Connection& connection, std::vector<ArchiveEntry> entries) {
+  const auto existing = existing_objects(connection);
+  std::erase_if(entries, [&](const ArchiveEntry& entry) { return existing.contains(entry.object); });
+  return entries;
 }
 
 }  // namespace cairn::postgres

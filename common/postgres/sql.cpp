@@ -106,6 +106,10 @@ void drop_if_empty(Connection& connection, const TableName& table) {
   if (table_exists(connection, table) && connection.query("select from " + identifier(table) + " limit 1").empty()) {
     connection.execute("drop table " + identifier(table));
   }
+  drop_schema_if_empty(connection);
+}
+
+void drop_schema_if_empty(Connection& connection) {
   const Result unused = connection.query(R"(
       select from pg_namespace n where nspname = 'cairn' and pg_has_role(nspowner, 'usage') and not exists (
         select from pg_depend where refclassid = 'pg_namespace'::regclass and refobjid = n.oid and deptype = 'n'))");

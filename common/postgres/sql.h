@@ -44,6 +44,7 @@ bool table_exists(Connection& connection, const TableName& table);
 bool has_rows(Connection& connection, const TableName& table);
 // Drops one of Cairn's own tables once it has no rows, and schema "cairn" once it has no objects.
 void drop_if_empty(Connection& connection, const TableName& table);
+void drop_schema_if_empty(Connection& connection);
 // Holds, until the transaction ends, the lock under which deployments create and drop their shared tables.
 void lock_cairn_schema(Connection& connection);
 

@@ -8,6 +8,7 @@
 #include "common/command_line.h"
 #include "common/error_catalogue.h"
 #include "common/events.h"
+#include "common/language/login.h"
 #include "common/process/control.h"
 #include "common/text.h"
 #include "common/wakeup.h"
@@ -46,7 +47,7 @@ int Process::main(GroupKind kind, int argc, char** argv, void (*body)(Process&))
       throw Error(kWrongState,
                   fmt::format("{} is already running as process {}", group.title(), lock.lock_holder().value_or(0)));
     }
-    log::open_report(deployment.report_file(group.name), !quiet);
+    log::open_report(deployment.report_file(group.name), !quiet, read_globals(deployment.globals_file()).log_format);
     return Process(deployment, group, std::move(lock)).run(body);
   });
 }
@@ -60,7 +61,9 @@ int Process::run(void (*body)(Process&)) {
               .started = now(),
               .last = earlier.last,
               .checkpointed = earlier.checkpointed,
-              .notes = earlier.notes};
+              .notes = earlier.notes,
+              .heartbeat = earlier.heartbeat,
+              .tracer = earlier.tracer};
     status.periods_began.assign(kPeriods, status.started);
   });
   save(monitor_.snapshot());
@@ -98,12 +101,10 @@ void Process::configure() {
       ::tzset();
       continue;
     }
-    const auto names = [&name = name](const char* word) { return upper(name).find(word) != std::string::npos; };
-    const bool secret = std::ranges::any_of(std::array{"PASS", "PWD", "SECRET", "TOKEN", "KEY", "URL"}, names);
     const char* found = std::getenv(name.c_str());
-    log::info("{} is {}", name, found == nullptr ? "not set" : secret ? "set" : enclose(found, '"'));
+    log::info("{} is {}", name, found == nullptr ? "not set" : names_secret(name) ? "set" : enclose(found, '"'));
   }
-  log::info("parameters from {}, trail {} in {}, database {}", deployment_.parameter_file(group_.name).string(),
+  log::info("parameters from {}, trail {} in {}, login {}", deployment_.parameter_file(group_.name).string(),
             group_.trail, deployment_.trail_folder().string(), endpoint().address);
 }
 
@@ -141,7 +142,7 @@ Problem Process::problem_of(const Error& error) const {
   return problem;
 }
 
-Endpoint Process::endpoint() const { return CredentialStore(deployment_).find(*parameters_.login); }
+Endpoint Process::endpoint() const { return login_of(deployment_, parameters_); }
 
 void Process::keep_trying(const std::function<void()>& attempt) {
   Wakeup wakeup;

@@ -1,4 +1,4 @@
-// The life of an Extract or Replicat process: its lock, report, status, stop request and reconnections.
+// The life of a group's process: its lock, report, status, stop request and reconnections.
 #pragma once
 
 #include <deque>

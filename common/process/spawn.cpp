@@ -64,4 +64,13 @@ int wait_for_exit(pid_t pid) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+Finished run_captured(const std::vector<std::string>& arguments, std::string_view input) {
+  File in = memory_file();
+  in.write_at(0, input);
+  const File out = memory_file();
+  const File err = memory_file();
+  const int status = wait_for_exit(spawn(arguments, {in.open_path(), out.open_path(), err.open_path(), true}));
+  return {status, read_file(out.open_path()), read_file(err.open_path())};
+}
+
 }  // namespace cairn

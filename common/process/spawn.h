@@ -23,4 +23,13 @@ pid_t spawn(const std::vector<std::string>& arguments, const SpawnOptions& optio
 // The exit status, or 128 plus the signal that ended it.
 int wait_for_exit(pid_t pid);
 
+struct Finished {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+// What passes in and out stays in memory. The child has a session of its own, and so outlives this process.
+Finished run_captured(const std::vector<std::string>& arguments, std::string_view input);
+
 }  // namespace cairn

@@ -10,6 +10,7 @@
 #include "common/change.h"
 #include "common/deployment/deployment.h"
 #include "common/error.h"
+#include "common/heartbeat.h"
 #include "common/table.h"
 
 namespace cairn {
@@ -74,6 +75,7 @@ struct ProcessStatus {
   Timestamp updated{};
   bool connected = false;
   std::optional<Problem> problem;  // why it abended, or why it is reconnecting
+  bool held_down = false;          // by STOP or KILL, so that Manager leaves it alone
 
   Commit last;                            // the last transaction that is in the trail, or visible on the target
   std::uint64_t durable_transaction = 0;  // Replicat: the last that a crash of the target cannot undo
@@ -94,6 +96,8 @@ struct ProcessStatus {
   std::vector<std::string> notes;       // Replicat: the latest about schema changes that it did not carry as they were
   std::optional<LoadProgress> load;     // Replicat: of the load that it is applying
   std::optional<Problem> load_problem;  // Extract: why a load is not being sent
+  std::optional<Heartbeat> heartbeat;   // Replicat: the latest, while they are on
+  std::optional<Heartbeat> tracer;      // Replicat: the latest
 };
 
 std::string encode_status(const ProcessStatus& status);

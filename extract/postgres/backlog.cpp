@@ -137,6 +137,7 @@ class Backlog {
 std::vector<std::pair<std::string, std::string>> pgoutput_options(const std::string& slot, bool binary) {
   return {{"proto_version", "2"},
           {"streaming", "on"},
+          {"messages", "true"},
           {"binary", fmt::to_string(binary)},
           {"publication_names", fmt::to_string(fmt::join(publications_of(slot), ","))}};
 }

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "common/postgres/types.h"
+#include "common/text.h"
 #include "extract/postgres/ddl/triggers.h"
 
 namespace cairn::extract {
 namespace {
 
 constexpr std::size_t kMessagesBetweenKeepalives = 4096;
+constexpr std::size_t kLongestHeartbeat = 256;
 
 Timestamp take_time(ByteReader& in) {
   return static_cast<Timestamp>(in.fixed<std::uint64_t>() + postgres::kEpochSeconds * 1'000'000);
@@ -137,6 +139,7 @@ void PgoutputDecoder::decode_content(char tag, ByteReader in) {
     case 'U':
     case 'D': return decode_change(tag, in);
     case 'T': return decode_truncate(in);
+    case 'M': return decode_message(in);
     case 'R': return decode_relation(in);
     case 'Y': {
       const auto oid = in.fixed<std::uint32_t>();
@@ -240,6 +243,16 @@ void PgoutputDecoder::decode_truncate(ByteReader in) {
   for (; count > 0; --count) tables.push_back(relation(in.fixed<std::uint32_t>()).id);
   std::erase(tables, ddl_log_id_);
   capture_.truncate(tables);
+}
+
+// Applications emit messages too. A heartbeat has the slot's name as its prefix, and says "TRACER DATABASE".
+void PgoutputDecoder::decode_message(ByteReader in) {
+  in.take(1 + 8);
+  if (in.c_string() != surroundings_.slot || !commit_start_) return;
+  const std::string_view content = in.take(in.fixed<std::uint32_t>()).substr(0, kLongestHeartbeat);
+  const std::size_t space = content.find(' ');
+  const auto tracer = parse_number<std::uint64_t>(content.substr(0, space));
+  if (tracer && space != std::string_view::npos) capture_.heartbeat(*tracer, content.substr(space + 1));
 }
 
 const TableDef& PgoutputDecoder::relation(std::uint32_t oid) {

@@ -30,6 +30,7 @@ class PgoutputDecoder {
     std::function<void()> keep_alive;                                         // for when the stream is not being read
     bool binary = false;
     DdlLog* ddl_log = nullptr;  // if schema changes are captured
+    std::string slot;
   };
 
   PgoutputDecoder(Capture& capture, Spool& spool, Surroundings surroundings);
@@ -47,6 +48,7 @@ class PgoutputDecoder {
   bool passes_over_change();
   void decode_change(char tag, ByteReader in);
   void decode_truncate(ByteReader in);
+  void decode_message(ByteReader in);
   void begin(Csn commit_start, Timestamp time, std::uint32_t transaction);
   void commit_streamed(ByteReader in);
   void commit(Csn csn);

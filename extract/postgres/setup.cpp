@@ -274,6 +274,16 @@ class PostgresSetup : public SourceSetup {
                          .text(0));
   }
 
+  // A message needs no table on the source, and leaves nothing to vacuum.
+  void beat(const std::string& slot, std::uint64_t tracer) override {
+    connection_.execute(
+        fmt::format("set synchronous_commit = local;"
+                    "select pg_logical_emit_message(true, {}, '{} ' || current_database())",
+                    postgres::literal(slot), tracer));
+  }
+
+  void interrupt() override { connection_.interrupt(); }
+
  private:
   Connection& server_of(const std::string& slot) {
     return endpoint_.reads_standby ? slot_server_.emplace(slot_server(endpoint_, slot), "cairn") : connection_;

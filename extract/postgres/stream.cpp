@@ -88,7 +88,8 @@ class Stream {
              .keep_alive = [this] { keep_up(); },
 
              .binary = binary_,
-             .ddl_log = ddl_log_ ? &*ddl_log_ : nullptr}};
+             .ddl_log = ddl_log_ ? &*ddl_log_ : nullptr,
+             .slot = job_.slot}};
   }
 
   void start_streaming() {

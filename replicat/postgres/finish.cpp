@@ -37,12 +37,6 @@ void analyze(const postgres::ProgramLogin& login, Connection& catalog, const Loa
   });
 }
 
-std::vector<postgres::ArchiveEntry> still_missing(Connection& catalog, std::vector<postgres::ArchiveEntry> entries) {
-  const auto existing = postgres::existing_objects(catalog);
-  std::erase_if(entries, [&](const postgres::ArchiveEntry& entry) { return existing.contains(entry.object); });
-  return entries;
-}
-
 // Cairn's own watch for silence does not reach into pg_restore. One that works keeps a backend busy.
 void watch_restore(Connection& catalog, const std::string& session_name, const std::stop_token& stop) {
   const auto patience = 3 * catalog.patience();

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
+#include "common/postgres/schema_archive.h"
 #include "common/postgres/sql.h"
 #include "replicat/postgres/catalog.h"
 #include "replicat/postgres/ddl/index_builds.h"
 #include "replicat/postgres/discards.h"
 #include "replicat/postgres/engine.h"
 #include "replicat/postgres/finish.h"
+#include "replicat/postgres/heartbeats.h"
+#include "replicat/postgres/received_schema.h"
 #include "replicat/postgres/session.h"
 
 namespace cairn::replicat {
@@ -36,6 +39,7 @@ class PostgresTarget : public Target {
   void erase_checkpoint(const CheckpointKey& key) override {
     erase_index_builds(connection_, key);
     erase_discards(connection_, key);
+    erase_heartbeats(connection_, key);
 
     replicat::erase_checkpoint(connection_, key);
   }
@@ -76,6 +80,13 @@ class PostgresTarget : public Target {
   // Under this name, the next claim ends a pg_restore that has outlived its process.
   void finish_load(const LoadEnd& end, const std::stop_token& stop) override {
     finish_postgres_load({endpoint_, claimed_->key.session_name()}, end, stop);
+  }
+  void create_schema(const Path& load_folder, const std::optional<std::string>& owner) override {
+    create_received_schema({endpoint_, "cairn"}, connection_, load_folder, owner);
+  }
+  void forget_schema(const Path& load_folder) override { postgres::SchemaArchive::erase(load_folder); }
+  void record_heartbeat(const CheckpointKey& key, const Heartbeat& beat) override {
+    replicat::record_heartbeat(connection_, key, beat);
   }
   void interrupt() override { connection_.interrupt(); }
 

@@ -1,7 +1,7 @@
 // Pagila and Chinook are not part of the project. CAIRN_SAMPLES names a folder with pagila/ and chinook/ in it.
 #include <boost/algorithm/string/replace.hpp>
 
-#include "migration.h"
+#include "far_migration.h"
 
 namespace cairn::test {
 namespace {
@@ -11,6 +11,16 @@ std::string sample(const char* file) {
   if (folder != nullptr) return read_file(Path(folder) / file);
   fmt::print("SKIPPED: set CAIRN_SAMPLES to a folder with the Pagila and Chinook sample databases.\n");
   std::exit(77);
+}
+
+Migration pagila(bool managed) {
+  return {
+      boost::replace_all_copy(sample("pagila/pagila-schema.sql"), "OWNER TO postgres", "OWNER TO owner") +
+          sample("pagila/pagila-data.sql"),
+      R"(update film set rental_duration = 1 + rental_duration % 9 where film_id = 1 + (select (random() * 999)::int);
+             insert into payment (customer_id, staff_id, rental_id, amount, payment_date) values (1, 1, 1, 2.99, '2022-03-05');
+             insert into actor (first_name, last_name) values ('A', 'B'))",
+      managed};
 }
 
 }  // namespace
@@ -39,13 +49,13 @@ TEST_CASE("Pagila's rows arrive equal as they are loaded, updated and deleted") 
 TEST_CASE("Pagila is migrated and rolled back") {
   const bool managed = GENERATE(false, true);
   CAPTURE(managed);
-  migrate_and_return(
-      {boost::replace_all_copy(sample("pagila/pagila-schema.sql"), "OWNER TO postgres", "OWNER TO owner") +
-           sample("pagila/pagila-data.sql"),
-       R"(update film set rental_duration = 1 + rental_duration % 9 where film_id = 1 + (select (random() * 999)::int);
-                         insert into payment (customer_id, staff_id, rental_id, amount, payment_date) values (1, 1, 1, 2.99, '2022-03-05');
-                         insert into actor (first_name, last_name) values ('A', 'B'))",
-       managed});
+  migrate_and_return(pagila(managed));
+}
+
+TEST_CASE("Pagila is migrated between two deployments, through cuts, delay and kills") {
+  const bool pulls = GENERATE(false, true);
+  CAPTURE(pulls);
+  migrate_far(pagila(false), pulls);
 }
 
 TEST_CASE("Chinook is migrated and rolled back") {

@@ -144,9 +144,8 @@ TEST_CASE("a script stops at its first bad command, with file, line and the near
   CHECK_THAT(failure("REGISTER EXTRACT e DATABASE"), Contains("setup.obey:3") && Contains("DBLOGIN"));
   CHECK_THAT(failure("ALTER CREDENTIALSTORE ADD USER u@h/d PASSWORD half,secret ALIAS a"), !Contains("secret"));
   CHECK_THAT(failure("OBEY " + script.string()), Contains("nest more than 16"));
-  CHECK_THAT(failure("ADD RMTTRAIL ./dirdat/rt, EXTRACT e"),
-             Contains("setup.obey:3") && Contains("RMTTRAIL is refused"));
-  CHECK_THAT(failure("ADD EXTRACT p, EXTTRAILSOURCE ./dirdat/ea"), Contains("A pump is not needed"));
+  CHECK_THAT(failure("ADD EXTRACT f, TRANLOG, SCN 5"), Contains("setup.obey:3") && Contains("SCN is refused"));
+  CHECK_THAT(failure("ADD EXTRACT p, EXTTRAILSOURCE ./dirdat/ea"), Contains("there is no trail ea"));
   CHECK_THAT(failure("DBLOGIN USERID ogg, PASSWORD secret"), Contains("USERIDALIAS") && !Contains("secret"));
   CHECK_THAT(home.shell("HELP add replicat"), Contains("CHECKPOINTTABLE") && !Contains("TRANLOG"));
   CHECK_THAT(home.shell("HELP batchsql"), Contains("BATCHSQL has no effect"));
@@ -154,11 +153,11 @@ TEST_CASE("a script stops at its first bad command, with file, line and the near
 
 TEST_CASE("a script that is told to go on runs all of its commands, and still exits 1") {
   const sandbox::Home home;
-  replace_file(home.deployment().home() / "inner.oby", "START nothing\nstart mgr\n");
+  replace_file(home.deployment().home() / "inner.oby", "START nothing\ninfo mgr\n");
   const auto outcome = home.attempt({"shell", "--keep-going"}, "STRAT e\nOBEY .\\inner.oby\nINFO ALL\n");
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, Contains("stdin:1") && Contains("inner.oby:1"));
-  CHECK_THAT(outcome.out, Contains("no Manager") && Contains("Program"));
+  CHECK_THAT(outcome.out, Contains("Manager is DOWN") && Contains("Program"));
 }
 
 TEST_CASE("checkprm gives notices, and names a file that Windows saved as Unicode") {

@@ -13,17 +13,17 @@
 namespace cairn::fuzz {
 namespace {
 
-// They would reach out of the scratch folder. Without a login or a parameter file, no other command can.
-constexpr std::string_view kReachOut[] = {"DBLOGIN", "EDIT", "OBEY"};
+// They would reach out of the scratch folder, as would those that a visitor may not use.
+constexpr std::string_view kReachOut[] = {"DBLOGIN", "START"};
 
 void run_script(const std::string& text, const Path& folder) {
-  shell::Shell shell{Deployment(folder)};
+  shell::Shell shell(Deployment(folder), shell::Visitor{.may_change = true});
   for (const Statement& statement : scan_text("script", text)) {
     unless_refused([&] {
       Statement looked_at = statement;
-      const std::string_view name = shell::take_command(looked_at, shell.deployment()).name;
-      const bool gives_file = name.starts_with("ADD") && upper(text).find("PARAMS") != std::string::npos;
-      if (!gives_file && !contains(kReachOut, name.substr(0, name.find(' ')))) shell.run({statement});
+      const std::string_view name = shell::take_command(looked_at, shell.deployment(), false).name;
+      const bool logs_in = upper(text).find("ROTATE") != std::string::npos;
+      if (!logs_in && !contains(kReachOut, name.substr(0, name.find(' ')))) shell.run({statement});
     });
   }
 }

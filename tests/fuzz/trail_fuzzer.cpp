@@ -22,8 +22,8 @@ std::string segment_of(std::string_view records, bool inside) {
   for (std::uint64_t number = 1; !records.empty(); ++number) {
     const std::string_view frame = records.substr(0, records.find(kFrameEnd));
     records.remove_prefix(std::min(records.size(), frame.size() + kFrameEnd.size()));
-    segment +=
-        encoder.encode(frame, {{number, false}, Csn{number}, {}, number % 2 == 1}, kIncarnation, {0, segment.size()});
+    segment += encoder.encode(encoder.pack(frame), {{number, false}, Csn{number}, {}, number % 2 == 1}, kIncarnation,
+                              {0, segment.size()});
   }
   return segment;
 }

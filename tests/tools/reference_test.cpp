@@ -2,7 +2,7 @@
 
 #include "common/error_catalogue.h"
 #include "common/language/foreign.h"
-#include "common/language/parameters.h"
+#include "common/language/manager.h"
 #include "common/mapping/environment.h"
 #include "common/mapping/functions.h"
 #include "common/text.h"
@@ -31,6 +31,7 @@ std::string missing_rows(const std::string& name, const auto& table) {
 TEST_CASE("the reference pages have a row for every command, parameter and function, as HELP describes it") {
   CHECK(missing_rows("shell.md", shell::command_table()).empty());
   CHECK(missing_rows("shell.md", parameter_table()).empty());
+  CHECK(missing_rows("service.md", manager_table()).empty());
   CHECK(missing_rows("mapping.md", mapping::function_table()).empty());
   CHECK(missing_rows("mapping.md", mapping::environment_table()).empty());
   CHECK(missing_rows("logdump.md", logdump::session_commands()).empty());

@@ -243,9 +243,11 @@ TEST_CASE("the bytes are those of the example in the format's specification") {
   trail::put_commit(records, parse_csn("0/16B3748"));
   const std::string header = trail::encode_header(
       {42, 0, 0, {}, parse_csn("0/16B3000"), {parse_csn("0/16B3000")}, Timestamp{1'800'000'000'000'000}, kSource});
-  const std::string frame(trail::FrameEncoder(1).encode(
-      records, {{1, false}, parse_csn("0/16B3748"), {parse_csn("0/16B3718"), Timestamp{1'800'000'000'000'000}}, true},
-      42, {0, header.size()}));
+  trail::FrameEncoder encoder(1);
+  const std::string frame(encoder.encode(
+      encoder.pack(records),
+      {{1, false}, parse_csn("0/16B3748"), {parse_csn("0/16B3718"), Timestamp{1'800'000'000'000'000}}, true}, 42,
+      {0, header.size()}));
   const std::string mark = trail::encode_mark({42, {0, header.size() + frame.size()}, 1});
 
   std::istringstream page(read_file(CAIRN_SOURCE_DIR "/docs/trail-format.md"));

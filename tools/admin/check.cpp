@@ -30,30 +30,31 @@ class Surveyor {
   explicit Surveyor(const CheckRequest& request) : request_(request), ends_(request.ends) {}
 
   Survey run() {
+    if (ends_.source.is_peer()) return run_on_target();
     attempt([&] { source_ = open_source(ends_.source); });
-    attempt([&] { target_ = open_target(ends_.target); });
-    if (!source_ || !target_) return std::move(survey_);
-    if (source_->instance() == target_->instance()) {
+    if (!is_far_) attempt([&] { target_ = open_target(ends_.target); });
+    if (!findings_.obstacles.empty()) return std::move(survey_);
+    if (!is_far_ && source_->instance() == target_->instance()) {
       throw Error(kUsage, "the source and the target are the same database", "", "Correct one of the two addresses.");
     }
     if (request_.describes && ends_.capture.ddl) survey_.described = source_->describe_schema();
     choose_tables();
-    resolve_tables();
+    is_far_ ? plan_far_load() : resolve_tables();
     std::vector<TableId> ids;
     ids.reserve(survey_.tables.size());
     for (const SourceTable& table : survey_.tables) ids.push_back(table.def.id);
     for (const Error& error : source_->obstacles(ids, is_new_flow(), request_.load.has_value()))
       findings_.obstacles.push_back(error);
-    attempt([&] { target_->check_apply(); });
+    if (!is_far_) attempt([&] { target_->check_apply(); });
 
-    Databases both{{ends_.source, "cairn"}, {ends_.target, "cairn"}};
+    Databases both{{ends_.source, "cairn"}, {is_far_ ? ends_.source : ends_.target, "cairn"}, is_far_};
     for (postgres::Connection* side : {&both.source, &both.target}) side->execute("set lock_timeout = '30s'");
     const std::size_t before = findings_.obstacles.size();
     check_source_access(both, ids, findings_);
     const bool can_dump = findings_.obstacles.size() == before;
     check_sequences(both, ends_, findings_);
-    check_target_room(both, findings_);
-    if (request_.load)
+    if (!is_far_) check_target_room(both.target, findings_);
+    if (request_.load && !is_far_)
       check_target_is_empty(both, foreign_targets(), carries_all() && !request_.load->replaces, findings_);
     // So it is after an interrupted start, or when only pg_dump's pre-data has been restored.
     const bool adopts = all_bare_ && !without_key_.empty() && release_of(both.source) <= release_of(both.target);
@@ -68,16 +69,16 @@ class Surveyor {
                                  request_.load->owner};
       survey_.builds_all_parts = adopts || missing_.size() == ids.size();
       if (can_dump) survey_.schema = plan_schema(schema, findings_);
-    } else if (is_new_flow()) {
+    } else if (is_new_flow() && !is_far_) {
       note_missing_objects(both, ends_, findings_);
     }
     note_keyless(request_.load && adopts);
     if (!is_new_flow()) return std::move(survey_);
     if (findings_.obstacles.empty() || !ends_.source.reads_standby) note_idle_slots();
     if (const auto risk = source_->failover_risk(std::nullopt)) findings_.notices.push_back(*risk);
-    note_differences(both, findings_);
+    if (!is_far_) note_differences(both, findings_);
     note_outside_log(both, ends_, ids, findings_);
-    note_cutover_needs(both, ends_, findings_);
+    if (!is_far_) note_cutover_needs(both, ends_, findings_);
     if (ends_.capture.ddl && !request_.describes && !is_superuser(both.source)) {
       findings_.notice(
           "schema changes are replicated only if the source's login may create event triggers",
@@ -99,6 +100,34 @@ class Surveyor {
     } catch (const Error& error) {
       findings_.obstacles.push_back(error);
     }
+  }
+
+  // Which tables come is known only when they do.
+  Survey run_on_target() {
+    attempt([&] {
+      open_target(ends_.target)->check_apply();
+      postgres::Connection target(ends_.target, "cairn");
+      check_target_room(target, findings_);
+    });
+    return std::move(survey_);
+  }
+
+  // The far Replicat finds the targets. Its mapping is unknown here, so single rows cannot be replaced by their key.
+  void plan_far_load() {
+    if (!request_.load) return;
+    for (const SourceTable& table : survey_.tables) {
+      survey_.load.push_back({.id = table.def.id,
+                              .name = table.def.name,
+                              .targets = {table.def.name},
+                              .by_key = false,
+                              .parents = table.def.parents});
+      if (is_captured_whole(table.def)) missing_.push_back(table.def.id);
+    }
+  }
+
+  bool is_captured_whole(const TableDef& table) const {
+    return std::ranges::all_of(ends_.capture.statements_for(table),
+                               [](const auto* statement) { return keeps_shape(*statement); });
   }
 
   void choose_tables() {
@@ -128,10 +157,7 @@ class Surveyor {
     if (replicat::mapped_name(ends_.apply, table.name).value_or(table.name) != table.name) return false;
     const auto targets = replicat::destinations(ends_.apply, table);
     if (targets.size() != 1 || target_->catalog().describe(table.name)) return false;
-    if (!keeps_shape(*targets.front().statement) ||
-        !std::ranges::all_of(ends_.capture.statements_for(table),
-                             [](const auto* statement) { return keeps_shape(*statement); }))
-      return false;
+    if (!keeps_shape(*targets.front().statement) || !is_captured_whole(table)) return false;
     const auto exists = [&](const TableName& name) { return target_->catalog().describe(name) != nullptr; };
     if (std::ranges::none_of(table.parents, exists)) return true;
     const auto [known, added] = same_layout_.try_emplace(table.parents.back());
@@ -279,6 +305,7 @@ class Surveyor {
 
   const CheckRequest& request_;
   const FlowEnds& ends_;
+  bool is_far_ = ends_.target.is_peer();
   Survey survey_;
   Findings& findings_ = survey_.findings;
   std::unique_ptr<extract::SourceSetup> source_;

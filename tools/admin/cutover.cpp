@@ -301,6 +301,7 @@ Error never_cut_over(const std::string& flow) {
 SwitchOutcome move_writer(const Deployment& deployment, const std::string& flow, Side to,
                           const SwitchOptions& options) {
   const Flow current = load_flow(deployment, flow);
+  current.require_both_ends();
   const auto found = find_cutover(deployment, flow);
   if (!found && to == kSource) throw never_cut_over(flow);
   const CutoverRecord record = found.value_or(CutoverRecord{});

@@ -6,8 +6,10 @@
 #include "replicat/applier.h"
 #include "tools/admin/discards.h"
 #include "tools/admin/mappings.h"
+#include "tools/admin/paths.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
+#include "trail/load.h"
 #include "trail/retention.h"
 
 namespace cairn::admin {
@@ -31,15 +33,26 @@ void erase_checkpoint(const Deployment& deployment, const Group& group, bool for
 }  // namespace
 
 Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind) {
-  if (const auto existing = find_group(deployment, name)) {
-    throw Error(kAlreadyExists, fmt::format("{} exists already", existing->title()), "",
-                fmt::format("Choose another name, or run: DELETE {} {}", kind_keyword(existing->kind), name));
-  }
+  require_free_name(deployment, name);
   return {name, kind, random_id()};
 }
 
 trail::Trail trail_named(const Deployment& deployment, const std::string& name) {
   return {deployment.trail_folder(), name};
+}
+
+Error no_such_trail(const std::string& name) {
+  return {kNotFound, fmt::format("there is no trail {}", name), "",
+          fmt::format(
+              "Create it with: ADD EXTTRAIL {0}, EXTRACT name\nIf another deployment is to send it: ADD RMTTRAIL {0}",
+              name)};
+}
+
+void forget_reader(const trail::Trail& trail, const std::string& name) {
+  for (const trail::Load& load : trail::Load::all(trail)) {
+    if (load.request().value_or(trail::LoadRequest{}).path == name) load.erase();
+  }
+  trail::erase_reader(trail, name);
 }
 
 std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint) {
@@ -50,8 +63,9 @@ std::unique_ptr<replicat::Target> open_target(const Deployment& deployment, cons
   return open_target(CredentialStore(deployment).find(*read_parameters(deployment, replicat).login));
 }
 
-void add_extract(const Deployment& deployment, const std::string& name, bool begin_now) {
+void add_extract(const Deployment& deployment, const std::string& name, bool begin_now, bool beats) {
   Group group = new_group(deployment, name, GroupKind::extract);
+  group.beats = beats;
   if (begin_now && find_registration(deployment, name)) {
     const Registration registration = load_registration(deployment, name);
     const auto source = open_source(deployment, registration.login);
@@ -66,13 +80,17 @@ void add_trail(const Deployment& deployment, const std::string& name, const std:
   Group group = load_group(deployment, extract);
   if (group.kind != GroupKind::extract) throw Error(kWrongState, fmt::format("{} writes no trail", group.title()));
   for (const Group& other : load_groups(deployment)) {
-    if (other.kind != GroupKind::extract || other.trail.empty() || (other.trail != name && other.name != extract))
-      continue;
+    if (!other.writes_trail() || other.trail.empty() || (other.trail != name && other.name != extract)) continue;
     throw Error(kAlreadyExists, fmt::format("{} writes trail {} already", other.title(), other.trail), "",
                 "A trail has one Extract, and an Extract one trail. Any number of Replicats can read it.");
   }
   const trail::Trail trail = trail_named(deployment, name);
-  if (!trail.exists()) trail.create();
+  if (const auto peer = writing_peer(deployment, name)) {
+    // Only a Replicat that was added first has made it so.
+    if (!peer->user.empty()) require_no_paths(deployment, name, "can have one writer only");
+    delete_peer(deployment, *peer);
+  }
+  if (!trail.exists() || trail.mark().awaits_sender()) trail.create();
   group.trail = name;
   group.segment_megabytes = megabytes.value_or(group.segment_megabytes);
   save_group(deployment, group);
@@ -83,8 +101,11 @@ void add_replicat(const Deployment& deployment, const std::string& name, const s
   Group group = new_group(deployment, name, GroupKind::replicat);
   const trail::Trail trail = trail_named(deployment, trail_name);
   if (!trail.exists()) {
-    throw Error(kNotFound, fmt::format("there is no trail {}", trail_name), "",
-                fmt::format("Create it with: ADD EXTTRAIL {}, EXTRACT name", trail_name));
+    // So it is at a GoldenGate target, whose scripts never declare the trail.
+    if (std::ranges::count(load_groups(deployment), GroupKind::extract, &Group::kind) > 0)
+      throw no_such_trail(trail_name);
+    expect_trail(deployment, trail_name);
+    log::notice("there is no trail {} yet, so another deployment is expected to send it", trail_name);
   }
   group.trail = trail_name;
   group.checkpoint_table = checkpoint_table.value_or(group.checkpoint_table);
@@ -109,11 +130,15 @@ void delete_group(const Deployment& deployment, const Group& group, bool force) 
   require_stopped(deployment, group);
   if (group.kind == GroupKind::extract) {
     unregister_extract(deployment, group.name, force);
+  } else if (group.kind == GroupKind::path) {
+    forget_reader(trail_named(deployment, group.trail), group.name);
+    CredentialStore(deployment).remove(own_login(group.name));
+    if (!group.is_pump) remove(deployment.parameter_file(group.name));
   } else if (!group.is_load_task) {
     erase_checkpoint(deployment, group, force);
     trail::erase_reader(trail_named(deployment, group.trail), group.name);
   }
-  for (const char* kind : {"status", "socket", "lock"}) remove(deployment.process_file(group.name, kind));
+  for (const char* kind : {"status", "socket", "lock", "link"}) remove(deployment.process_file(group.name, kind));
   remove_all(deployment.spool_folder(group.name));
   erase_group(deployment, group.name);
 }
@@ -122,10 +147,12 @@ void delete_trail(const Deployment& deployment, const std::string& name) {
   for (const Group& group : load_groups(deployment)) {
     if (group.trail != name) continue;
     throw Error(kWrongState, fmt::format("{} uses trail {}", group.title(), name), "",
-                fmt::format("First run: DELETE {} {}", kind_keyword(group.kind), group.name));
+                fmt::format("First run: DELETE {} {}", group.keyword(), group.name));
   }
   const trail::Trail trail = trail_named(deployment, name);
   if (!trail.exists()) throw Error(kNotFound, fmt::format("there is no trail {}", name));
+  if (const auto peer = writing_peer(deployment, name)) delete_peer(deployment, *peer);
+  require_no_paths(deployment, name, "would be gone");
   trail.destroy();
 }
 

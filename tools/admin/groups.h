@@ -11,14 +11,17 @@
 namespace cairn::admin {
 
 trail::Trail trail_named(const Deployment& deployment, const std::string& name);
+Error no_such_trail(const std::string& name);
+// Of a path or a peer, with the loads that were for it.
+void forget_reader(const trail::Trail& trail, const std::string& name);
 std::unique_ptr<replicat::Target> open_target(const Endpoint& endpoint);
 // With the login that its parameter file names.
 std::unique_ptr<replicat::Target> open_target(const Deployment& deployment, const Group& replicat);
 
-// With `begin_now`, a registered Extract leaves out what was committed before this call.
 // It is not saved yet. Throws if the name is taken.
 Group new_group(const Deployment& deployment, const std::string& name, GroupKind kind);
-void add_extract(const Deployment& deployment, const std::string& name, bool begin_now);
+// With `begin_now`, a registered Extract leaves out what was committed before this call.
+void add_extract(const Deployment& deployment, const std::string& name, bool begin_now, bool beats = false);
 void add_trail(const Deployment& deployment, const std::string& trail, const std::string& extract,
                std::optional<std::uint32_t> megabytes);
 void add_replicat(const Deployment& deployment, const std::string& name, const std::string& trail,

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/language/login.h"
 #include "common/log.h"
 #include "common/process/control.h"
 #include "common/text.h"
@@ -9,6 +10,7 @@
 #include "tools/admin/mappings.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
+#include "trail/retention.h"
 
 namespace cairn::admin {
 namespace {
@@ -22,6 +24,7 @@ void wake_extract(const Deployment& deployment, const Flow& flow) {
 
 bool edited_since_start(const Deployment& deployment, const Flow& flow) {
   return std::ranges::any_of(flow.groups(), [&](const Group& group) {
+    if (!group.owner.empty()) return false;
     const auto written = std::chrono::file_clock::to_sys(last_write_time(deployment.parameter_file(group.name)));
     const std::chrono::microseconds started(static_cast<std::int64_t>(read_status(deployment, group.name).started));
     return written.time_since_epoch() >= started - kFileTimeSlack;
@@ -48,6 +51,15 @@ std::string widened(const Path& file, const std::vector<extract::SourceTable>& a
   return text;
 }
 
+FlowEnds sending_ends(const Deployment& deployment, const Flow& flow, const LoadOptions& options) {
+  if (!options.replaces) {
+    throw Error(kTargetHasRows, "the target is in another deployment, so nothing here tells whose rows it has", "",
+                "Add --replace to delete those of these tables, and copy the source's.");
+  }
+  const Parameters capture = read_parameters(deployment, flow.extract);
+  return {login_of(deployment, capture), {std::string(kPeerEngine)}, capture};
+}
+
 }  // namespace
 
 std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Group& replicat) {
@@ -56,12 +68,28 @@ std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, cons
   return trail::pending_loads(trail, replicat.name, read_status(deployment, replicat.name).durable_transaction);
 }
 
-trail::Load request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target,
+std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Flow& flow) {
+  if (!flow.sends()) return pending_loads(deployment, flow.replicat);
+  const trail::Trail trail = trail_named(deployment, flow.trail());
+  std::vector<trail::PendingLoad> pending;
+  for (const trail::Load& load : trail::Load::all(trail)) {
+    const auto request = load.request();
+    const auto far = trail::find_reader(trail, load.far_reader());
+    if (request && request->path == flow.link && far && !load.is_done_by(far->transaction))
+      pending.push_back({load, *request});
+  }
+  return pending;
+}
+
+trail::Load request_load(const trail::Trail& trail, const std::string& reader, const Endpoint& target,
                          const Survey& survey, const LoadOptions& options) {
   trail::Load load = trail::Load::prepare(trail);
   try {
-    if (survey.schema) create_schema(*survey.schema, target, load.folder());
-    load.publish({replicat, survey.load, options.replaces, options.effort});
+    const bool is_far = target.is_peer();
+    if (survey.schema) store_schema(*survey.schema, load.folder());
+    if (survey.schema && !is_far) create_schema(*survey.schema, target, load.folder());
+    load.publish(
+        {is_far ? load.far_reader() : reader, survey.load, options.replaces, options.effort, is_far ? reader : ""});
   } catch (const std::exception&) {
     load.erase();
     throw;
@@ -80,7 +108,8 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
                      const LoadOptions& options) {
   require_live(flow);
   flow.replicat.require_whole();
-  CheckRequest request{flow_ends(deployment, flow), options, tables};
+  CheckRequest request{flow.sends() ? sending_ends(deployment, flow, options) : flow_ends(deployment, flow), options,
+                       tables};
   const auto source = open_source(request.ends.source);
   const Path file = deployment.parameter_file(flow.extract.name);
   const std::string parameters = widened(file, source->tables(), tables);
@@ -103,7 +132,8 @@ Survey reload_tables(const Deployment& deployment, const Flow& flow, const std::
   }
   LoadOptions replacing = options;
   replacing.replaces = true;  // the check has refused rows that are not the flow's
-  request_load(trail_named(deployment, flow.replicat.trail), flow.replicat.name, request.ends.target, found, replacing);
+  request_load(trail_named(deployment, flow.trail()), flow.sends() ? flow.link : flow.replicat.name,
+               request.ends.target, found, replacing);
   record_tables(deployment, flow.extract.name, found.tables);
   start_groups(deployment, flow.groups());
   wake_extract(deployment, flow);

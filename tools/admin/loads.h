@@ -7,9 +7,12 @@ namespace cairn::admin {
 
 // Those that the Replicat still awaits.
 std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Group& replicat);
+// The same for a flow, whose Replicat may be far.
+std::vector<trail::PendingLoad> pending_loads(const Deployment& deployment, const Flow& flow);
 
-// Creates the tables that the survey found missing, and requests the rows of all.
-trail::Load request_load(const trail::Trail& trail, const std::string& replicat, const Endpoint& target,
+// Creates the tables that the survey found missing, and requests the rows of all. For a peer, `reader` is the path,
+// and the far Replicat creates them.
+trail::Load request_load(const trail::Trail& trail, const std::string& reader, const Endpoint& target,
                          const Survey& survey, const LoadOptions& options);
 // Tables with keys have just those rows replaced, and the others all.
 void request_repair(const Deployment& deployment, const Flow& flow, std::vector<trail::LoadTable> tables,

@@ -102,7 +102,9 @@ Commit copy_transaction(const trail::Trail& from, std::uint64_t after, const tra
   if (record == nullptr)
     throw Error(kWrongState, "there is no transaction to skip", "The Replicat is at the trail's end.");
   to.destroy();
-  trail::Writer writer(to, {});
+  trail::Writer writer(
+      to, {},
+      {.encrypts = !trail::SegmentReader(from.segment_path(reader.location().segment)).header().sealed_key.empty()});
   writer.attach(reader.oldest_header()->source, Csn{});
   for (; record != nullptr; record = reader.next()) {
     writer.copy(*record);

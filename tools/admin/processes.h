@@ -18,7 +18,11 @@ Path program_folder();
 std::vector<Group> start_groups(const Deployment& deployment, const std::vector<Group>& groups);
 // The same for a cutover, which alone knows when a direction may run while it switches.
 std::vector<Group> start_switching_groups(const Deployment& deployment, const std::vector<Group>& groups);
-// Returns the groups that were running.
+// Returns those that were running.
+std::vector<std::string> end_processes(const Deployment& deployment, const std::vector<std::string>& names, int signal);
+// Only if it is still abended, and nobody has told it to stop since.
+void restart_group(const Deployment& deployment, const std::string& name);
+// Returns the groups that were running. The service restarts none of them.
 std::vector<Group> stop_groups(const Deployment& deployment, const std::vector<Group>& groups, int signal = SIGTERM);
 // Runs them as children until one ends or a signal arrives. Returns whether all ended cleanly.
 bool run_in_foreground(const Deployment& deployment, const std::vector<Group>& groups);

@@ -7,6 +7,7 @@
 #include "tools/admin/cutover_record.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/loads.h"
+#include "tools/admin/paths.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "trail/retention.h"
@@ -65,10 +66,11 @@ std::optional<extract::FoundSlot> choose_slot(const LostFlow& flow, std::vector<
 
 Survey reload_all(const Deployment& deployment, const Flow& given, LoadOptions options) {
   require_live(given);
+  const FlowEnds ends = flow_ends(deployment, given);
   require_right_direction(deployment, given.replicat.trail);
+  require_no_paths(deployment, given.trail(), "would be replaced");
   require_sole_reader(deployment, given);
   Flow flow = given;
-  const FlowEnds ends = flow_ends(deployment, flow);
   // A second run no longer knows the flow's tables, but the first has found no rows that are not the flow's.
   options.replaces |= flow.replicat.awaits_reload || flow.extract.awaits_reload;
   const auto own = options.replaces || !find_registration(deployment, flow.extract.name)

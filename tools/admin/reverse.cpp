@@ -73,7 +73,7 @@ FlowRequest plan_reverse(const Deployment& deployment, const FlowEnds& ends, con
 
 void create_reverse(const Deployment& deployment, const FlowRequest& request, bool has_files) {
   if (!has_files) write_flow_files(deployment, request);
-  assemble_flow(deployment, request.name);
+  assemble_flow(deployment, request);
 }
 
 void start_reverse(const Deployment& deployment, const std::string& name) {

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "common/process/control.h"
+#include "common/random.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/health.h"
@@ -21,7 +23,7 @@ class Waiter {
   }
 
   void await_loads() {
-    for (const trail::PendingLoad& pending : pending_loads(deployment_, flow_.replicat)) {
+    for (const trail::PendingLoad& pending : pending_loads(deployment_, flow_)) {
       while (!pending.load.is_done_by(replicat_.durable_transaction)) {
         const auto& problem = extract_.load_problem;
         if (problem && !problem->error().transient()) {
@@ -29,9 +31,31 @@ class Waiter {
         }
         pause(extract_.problem ? describe(flow_.extract, extract_, "")
               : problem        ? fmt::format("The load waits: {}. {}", problem->message, problem->detail)
-                               : describe(flow_.replicat, replicat_, "is loading"));
+                               : describe(applier_, replicat_, "is loading"));
       }
     }
+  }
+
+  // A receiving half knows of the source only what its sender has captured.
+  Csn await_sender() {
+    trail::LinkState link = trail::read_link_state(deployment_, flow_.link);
+    for (; !link.connected() || link.told <= asked_; link = trail::read_link_state(deployment_, flow_.link)) {
+      pause(fmt::format("Path {} is not connected{}.", flow_.link, link.problem ? ": " + link.problem->message : ""));
+    }
+    await_loads();
+    await_replicat(link.written, true);
+    await_indexes();
+    return replicat_.last.csn;
+  }
+
+  Heartbeat trace() {
+    const std::uint64_t tracer = random_id();
+    const Path socket = deployment_.process_file(flow_.extract.name, "socket");
+    while (!extract_.connected || ask_process(socket, fmt::format("beat {}", tracer)).value_or("busy") == "busy")
+      pause(describe(flow_.extract, extract_, "does not answer"));
+    while (!replicat_.tracer || replicat_.tracer->tracer != tracer)
+      pause(describe(applier_, replicat_, "has not come to the tracer"));
+    return *replicat_.tracer;
   }
 
   Csn await_source() {
@@ -57,36 +81,46 @@ class Waiter {
           fmt::format("has captured up to CSN {} of {}", format_csn(extract_.captured_through), format_csn(goal))));
     }
     await_replicat(extract_.last.transaction, true);
-    while (replicat_.index_builds > 0) pause(describe(flow_.replicat, replicat_, "is building an index"));
+    await_indexes();
     if (const auto errors = coverage_errors(flow_.extract.name, coverage); !errors.empty()) throw Error(errors.front());
     return goal;
   }
 
   void await_replicat(std::uint64_t last, bool durable) {
     while (!replicat_.connected || (durable ? replicat_.durable_transaction : replicat_.last.transaction) < last) {
-      pause(describe(flow_.replicat, replicat_,
+      pause(describe(applier_, replicat_,
                      fmt::format("has applied up to transaction {} of {}", replicat_.last.transaction, last)));
     }
   }
 
  private:
+  void await_indexes() {
+    while (replicat_.index_builds > 0) pause(describe(applier_, replicat_, "is building an index"));
+  }
+
   static std::string describe(const Group& group, const ProcessStatus& status, const std::string& progress) {
     if (!status.problem) return fmt::format("{} {}.", group.title(), progress);
     return fmt::format("{} keeps trying: {}. {}", group.title(), status.problem->message, status.problem->detail);
   }
 
   void look() {
-    extract_ = read_status(deployment_, flow_.extract.name);
-    replicat_ = read_status(deployment_, flow_.replicat.name);
-    const std::pair<const Group&, const ProcessStatus&> all[] = {{flow_.extract, extract_},
-                                                                 {flow_.replicat, replicat_}};
-    const auto both = std::span(all).subspan(needs_extract_ ? 0 : 1);
-    for (const auto& [group, status] : both) {
-      if (status.state == ProcessState::abended) throw abend_error(deployment_, group, status);
+    std::vector<std::pair<const Group*, ProcessStatus>> needed;
+    if (!flow_.receives()) extract_ = read_status(deployment_, flow_.extract.name);
+    if (!flow_.receives() && needs_extract_) needed.emplace_back(&flow_.extract, extract_);
+    if (flow_.path) needed.emplace_back(&*flow_.path, read_status(deployment_, flow_.link));
+    replicat_ = applier_status(deployment_, flow_, asked_);
+    needed.emplace_back(&applier_, replicat_);
+    const auto is_far = [&](const Group* group) { return group == &applier_ && flow_.sends(); };
+    for (const auto& [group, status] : needed) {
+      if (status.state != ProcessState::abended) continue;
+      Error error = abend_error(deployment_, *group, status);
+      if (is_far(group)) error.detail = status.problem.value_or(Problem{}).detail;
+      throw Error(error);
     }
-    for (const auto& [group, status] : both) {
+    for (const auto& [group, status] : needed) {
       if (status.state != ProcessState::stopped) continue;
-      throw Error(kWrongState, fmt::format("{} is stopped", group.title()), "", "Run: cairn start " + flow_.name);
+      throw Error(kWrongState, fmt::format("{} is stopped", group->title()), "",
+                  is_far(group) ? "Start it in the other deployment." : "Run: cairn start " + flow_.name);
     }
   }
 
@@ -108,7 +142,9 @@ class Waiter {
   const Flow& flow_;
   const Patience& patience_;
   bool needs_extract_;
+  Group applier_ = flow_.sends() ? Group{"beyond path " + flow_.link, GroupKind::replicat} : flow_.replicat;
   SteadyClock::time_point began_ = SteadyClock::now();
+  Timestamp asked_ = now();
   ProcessStatus extract_;
   ProcessStatus replicat_;
 };
@@ -121,8 +157,16 @@ void wait_for_loads(const Deployment& deployment, const Flow& flow, const Patien
 
 Csn wait_for_flow(const Deployment& deployment, const Flow& flow, const Patience& patience) {
   Waiter waiter(deployment, flow, patience);
+  if (flow.receives()) return waiter.await_sender();
   waiter.await_loads();
   return waiter.await_source();
+}
+
+Heartbeat trace_flow(const Deployment& deployment, const Flow& flow, const Patience& patience) {
+  require_live(flow);
+  if (flow.receives())
+    throw Error(kWrongState, "a tracer starts at the source", "", "Run this in the deployment that sends the flow.");
+  return Waiter(deployment, flow, patience).trace();
 }
 
 void wait_for_trail(const Deployment& deployment, const Flow& flow, const Patience& patience) {

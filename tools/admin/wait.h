@@ -3,6 +3,7 @@
 
 #include <stop_token>
 
+#include "common/heartbeat.h"
 #include "tools/admin/flows.h"
 
 namespace cairn::admin {
@@ -17,8 +18,10 @@ struct Patience {
 
 void wait_for_loads(const Deployment& deployment, const Flow& flow, const Patience& patience);
 // Returns once loads are done and all that the source committed before the call is committed on the target, with the
-// CSN reached. Throws at the end if a table is not captured.
+// CSN reached. Throws at the end if a table is not captured. A receiving half waits for what its sender has captured.
 Csn wait_for_flow(const Deployment& deployment, const Flow& flow, const Patience& patience);
+// Sends a heartbeat of its own, and returns it as it has arrived.
+Heartbeat trace_flow(const Deployment& deployment, const Flow& flow, const Patience& patience);
 // Until all that is in the trail is durable on the target. Extract need not run.
 void wait_for_trail(const Deployment& deployment, const Flow& flow, const Patience& patience);
 // Until a transaction of the trail is visible on the target.

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   using namespace cairn;
   const std::pair<std::string, void (*)(double)> others[] = {{"latency", bench::latency},
                                                              {"distance", bench::distance},
+                                                             {"paths", bench::paths},
                                                              {"collisions", bench::collisions},
                                                              {"mapping", bench::mapping},
                                                              {"split", bench::split},

@@ -9,6 +9,7 @@ void print_catch_up_heading();
 void catch_up(const Workload& workload, double scale);
 void latency(double scale);
 void distance(double scale);
+void paths(double scale);
 void collisions(double scale);
 void mapping(double scale);
 void split(double scale);

@@ -2,6 +2,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/text.h"
+#include "tools/admin/connections.h"
 #include "tools/admin/recovery.h"
 #include "tools/cli/options.h"
 
@@ -86,9 +87,10 @@ int remove(const Deployment& deployment, const Options& options) {
   if (!options.source.empty()) {
     if (options.target.empty())
       throw Error(kUsage, "the target is missing", "", "Run: cairn remove NAME SOURCE TARGET");
-    const auto dropped = admin::remove_lost_flow(
-        deployment, {name, parse_endpoint(options.source), parse_endpoint(options.target), options.slot},
-        options.force);
+    const auto dropped = admin::remove_lost_flow(deployment,
+                                                 {name, admin::resolve_endpoint(deployment, options.source),
+                                                  admin::resolve_endpoint(deployment, options.target), options.slot},
+                                                 options.force);
     for (const std::string& what : dropped) fmt::print("Dropped {}.\n", what);
     if (dropped.empty())
       fmt::print("Neither database has anything of a flow {} that is idle and not this deployment's.\n", name);

@@ -13,6 +13,9 @@ namespace cairn::cli {
 
 int discards(const Deployment& deployment, const Options& options) {
   const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
+  if (flow.sends())
+    throw Error(kWrongState, "discards are kept on the target", "",
+                "Run this in the deployment that receives the flow.");
   if (options.retry || options.forget) {
     const admin::Settled settled = admin::settle_discards(deployment, flow, options.retry);
     fmt::print("{} {}; {} left.\n", options.retry ? "Retried" : "Forgot", counted(settled.forgotten, "discard"),

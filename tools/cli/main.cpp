@@ -1,56 +1,19 @@
 // cairn: the everyday commands, and the way into the shell.
 #include <unistd.h>
 
-#include <csignal>
-#include <thread>
-
 #include "common/command_line.h"
 #include "common/error_catalogue.h"
+#include "common/language/manager.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
 #include "common/text.h"
-#include "tools/admin/flows.h"
-#include "tools/admin/processes.h"
-#include "tools/admin/wait.h"
 #include "tools/cli/options.h"
-#include "tools/cli/status.h"
+#include "tools/service/tokens.h"
 #include "tools/shell/commands.h"
 #include "tools/shell/prompt.h"
 
 namespace cairn::cli {
 namespace {
-
-int status(const Deployment& deployment, const Options& options) {
-  const std::string name = options.name.empty() ? "" : parse_group_name(options.name);
-  const bool terminal = ::isatty(STDOUT_FILENO) != 0 && !options.json;
-  const bool colour = terminal && std::getenv("NO_COLOR") == nullptr;
-  while (true) {
-    const std::string text = options.json ? status_json(deployment, name) : status_text(deployment, name, colour);
-    fmt::print("{}{}", options.watch && terminal ? "\x1b[H\x1b[2J" : "", text);
-    if (!options.watch || std::fflush(stdout) != 0) return 0;
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-  }
-}
-
-int wait(const Deployment& deployment, const Options& options) {
-  const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
-  if (flow.ended) {
-    fmt::print("Flow {} has ended with its cutover.\n", flow.name);
-    return 0;
-  }
-  fmt::print("Flow {} has caught up to CSN {}.\n", flow.name,
-             format_csn(admin::wait_for_flow(deployment, flow, {options.timeout})));
-
-  return 0;
-}
-
-int stop(const Deployment& deployment, const Options& options) {
-  const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
-  const File lock = deployment.lock();
-  admin::stop_groups(deployment, flow.groups());
-  fmt::print("Flow {} is stopped.\n", flow.name);
-  return 0;
-}
 
 int shell(const Deployment& deployment, const Options& options) {
   shell::Shell shell(deployment, options.keep_going);
@@ -78,6 +41,9 @@ int check_parameters(const Deployment&, const Options& options) {
   std::string owner = "the deployment";
   if (Path(options.file).filename() == "GLOBALS") {
     notices = read_globals(options.file).notices;
+  } else if (lower(Path(options.file).stem()) == kManager) {
+    notices = parse_manager_parameters(options.file, text).notices;
+    owner = "Manager";
   } else {
     const Parameters parameters = parse_parameters(options.file, text);
     notices = parameters.notices;
@@ -128,13 +94,17 @@ void add_load(CLI::App* command, Options& options) {
 }
 
 void add_flow(CLI::App* command, Options& options, bool required) {
-  command->add_option("source", options.source, "postgresql://USER@HOST:PORT/DATABASE, or a libpq connection string")
+  command
+      ->add_option("source", options.source,
+                   "postgresql://USER@HOST:PORT/DATABASE, a libpq connection string or @ALIAS. For a flow over a path: "
+                   "the other deployment's https:// address, or \"peer\" if that one connects")
       ->required(required);
   command->add_option("target", options.target, "The same, for the target")->required(required);
   add_patterns(command, "--tables", options.tables, "Tables to replicate, such as 'shop.*' (repeatable; default: all)");
   add_patterns(command, "--exclude", options.excluded, "Tables to leave out (repeatable)");
   add_effort(command, options, "Connections that load, and that apply, at once (default: 4)");
   add_load(command, options);
+  command->add_flag("--encrypt", options.encrypt, "Encrypt the trail, with AES-256-GCM");
   command->add_flag("--no-ddl", options.no_ddl, "Do not replicate schema changes, and create no event triggers");
   command->add_flag("--no-load", options.no_load, "The target equals the source already, and the source is quiet")
       ->excludes("--replace", "--owner", "--rate");
@@ -151,13 +121,72 @@ void add_switch(CLI::App* command, admin::SwitchOptions& options) {
       ->allow_extra_args(false);
 }
 
+void add_timeout(CLI::App* command, Options& options) {
+  command->add_option("--timeout", options.timeout, "Give up after this long")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 1e9));
+}
+
+using AddCommand = std::function<CLI::App*(CLI::App&, const char*, const char*, Command*)>;
+
+void add_service(CLI::App& app, Options& options, const AddCommand& command) {
+  CLI::App* serving =
+      command(app, "serve", "Run the manager, the receiver of paths, the REST API, metrics and the console", serve);
+  serving->add_option("--listen", options.listen, "Any but loopback has TLS (default: mgr.prm, else 127.0.0.1:7809)")
+      ->type_name("HOST:PORT");
+  serving->add_flag("--tls", options.tls, "Use TLS on loopback too");
+  serving->add_flag("--json-logs", options.json, "Log one JSON object per line");
+  serving->add_flag("--quiet", options.quiet, "Write to the report file only");
+
+  CLI::App* users = app.add_subcommand("user", "Add, remove or list the service's users")->require_subcommand(1);
+  CLI::App* adding = command(*users, "add", "Add a user, or give one a new password and role", add_user);
+  adding->add_option("name", options.name, "The user's name")->required();
+  adding->add_option("--role", options.role, "The default is read-only")
+      ->check(CLI::IsMember({"read-only", "operator"}));
+  for (const auto& [name, trails, summary] :
+       {std::tuple{"--reads", &options.reads, "It can only pull this trail (repeatable)"},
+        {"--writes", &options.writes, "It can only send this trail (repeatable)"}}) {
+    adding->add_option(name, *trails, summary)->type_name("TRAIL")->allow_extra_args(false)->excludes("--role");
+  }
+  adding->add_flag("--password-stdin", options.reads_password, "Read the password, in place of making one");
+  command(*users, "remove", "Remove a user, which ends its tokens and paths", remove_user)
+      ->add_option("name", options.name, "The user's name")
+      ->required();
+  command(*users, "list", "List the users and their roles", list_users);
+
+  CLI::App* issuing =
+      command(app, "token", "Print a token for the service, or an address that opens the console", token);
+  issuing->add_option("user", options.name, "The default is \"local\", an operator without a password");
+  issuing->add_flag("--link", options.link, "Print the console's address, with the token");
+  issuing->add_option("--minutes", options.minutes, "How long it is valid")
+      ->default_val(service::kUsualTokenMinutes)
+      ->check(CLI::Range(1, service::kMostTokenMinutes));
+
+  // The service's own.
+  command(app, "answer", "", answer)->group("");
+  command(app, "restart", "", restart)->group("")->add_option("name", options.name)->required();
+}
+
+// The words for the audit log, or none for a command that changes nothing. The shell keeps its own account.
+std::vector<std::string> change_in(const CLI::App& app, const Options& options) {
+  std::vector<std::string> words{"cairn"};
+  for (const CLI::App* level = &app; !level->get_subcommands().empty();)
+    words.push_back((level = level->get_subcommands().front())->get_name());
+  const bool changes =
+      contains(std::array{"start", "stop", "reload", "cutover", "rollback", "remove", "add", "token"}, words.back());
+  if ((!changes && !options.repair && !options.retry && !options.forget) || options.switching.dry_run) return {};
+  if (!options.name.empty() && options.name.find_first_of("@=") == std::string::npos) words.push_back(options.name);
+  return words;
+}
+
 int main(int argc, char** argv) {
   CLI::App app("Cairn migrates and replicates a live database through a trail, exactly once.", "cairn");
   Options options;
   Command* chosen = nullptr;
-  const auto command = [&](const char* name, const char* summary, Command* handler) {
-    return app.add_subcommand(name, summary)->callback([&chosen, handler] { chosen = handler; });
+  const AddCommand add_command = [&](CLI::App& parent, const char* name, const char* summary, Command* handler) {
+    return parent.add_subcommand(name, summary)->callback([&chosen, handler] { chosen = handler; });
   };
+  const auto command = std::bind_front(add_command, std::ref(app));
   const auto flow_command = [&](const char* name, const char* summary, Command* handler) {
     CLI::App* added = command(name, summary, handler);
     added->add_option("name", options.name, "The flow's name")->required(handler != status);
@@ -211,10 +240,10 @@ int main(int argc, char** argv) {
   CLI::App* showing = flow_command("status", "Show state, lag, rates, load progress and errors", status);
   showing->add_flag("--json", options.json, "Print one JSON object");
   showing->add_flag("--watch", options.watch, "Print it again every second");
-  flow_command("wait", "Wait until the target has all that the source has committed", wait)
-      ->add_option("--timeout", options.timeout, "Give up after this long")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.0, 1e9));
+  add_timeout(flow_command("wait", "Wait until the target has all that the source has committed", wait), options);
+  CLI::App* tracing = flow_command("trace", "Send a tracer, and print its time at each stage", trace);
+  tracing->add_flag("--json", options.json, "Print one JSON object");
+  add_timeout(tracing, options);
   flow_command("stop", "Stop a flow; the source keeps its log meanwhile", stop);
   CLI::App* removing =
       flow_command("remove", "Remove a flow and all it put in either database, never your data", remove);
@@ -226,6 +255,8 @@ int main(int argc, char** argv) {
 
   flow_command("snapshot", "Hold a snapshot of a flow's or an Extract's source, to load by your own means", snapshot)
       ->add_option("command", options.commands, "After --, run this with CAIRN_SNAPSHOT and CAIRN_CSN set");
+
+  add_service(app, options, add_command);
 
   CLI::App* scripting = command("shell", "Open the admin shell, or run its commands", shell);
   scripting->add_option("-c,--command", options.commands, "Run this command (repeatable)")->allow_extra_args(false);
@@ -241,7 +272,12 @@ int main(int argc, char** argv) {
   return run_command_line(app, argc, argv, [&] {
     hide_passwords(argc, argv);
     if (chosen == nullptr && ::isatty(STDIN_FILENO) == 0) throw CLI::RequiredError("A command");
-    return (chosen != nullptr ? chosen : shell)(Deployment(options.home), options);
+    const Deployment deployment(options.home);
+    int exit_status = 0;
+    const auto run = [&] { exit_status = (chosen != nullptr ? chosen : shell)(deployment, options); };
+    const auto words = change_in(app, options);
+    words.empty() ? run() : admin::audited(deployment, {}, words, words.size(), run);
+    return exit_status;
   });
 }
 

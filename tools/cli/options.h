@@ -25,6 +25,16 @@ struct Options {
   admin::SwitchOptions switching;
   std::vector<std::string> commands;
   std::string file;
+  std::string listen;
+  std::string role;
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  int minutes = 0;
+  bool tls = false;
+  bool quiet = false;
+  bool reads_password = false;
+  bool link = false;
+  bool encrypt = false;
   bool no_load = false;
   bool no_ddl = false;
   bool replace = false;
@@ -45,7 +55,11 @@ struct Options {
 using Command = int(const Deployment&, const Options&);
 
 // In start.cpp.
-Command check, start, reload, snapshot;
+Command check, start, stop, reload, snapshot;
+// In watch.cpp.
+Command status, wait, trace;
+// In service.cpp.
+Command serve, add_user, remove_user, list_users, token, restart, answer;
 // In verify.cpp.
 Command verify;
 // In discards.cpp.
@@ -53,6 +67,7 @@ Command discards;
 // In cutover.cpp.
 Command cutover, rollback, remove;
 
+admin::FlowRequest flow_request(const Deployment& deployment, const std::string& name, const Options& options);
 std::vector<NamePattern> parse_patterns(const std::vector<std::string>& written);
 
 }  // namespace cairn::cli

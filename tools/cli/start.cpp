@@ -5,8 +5,10 @@
 #include "common/postgres/snapshot.h"
 #include "common/process/spawn.h"
 #include "common/text.h"
+#include "tools/admin/connections.h"
 #include "tools/admin/health.h"
 #include "tools/admin/loads.h"
+#include "tools/admin/manager.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/recovery.h"
 #include "tools/admin/wait.h"
@@ -20,16 +22,23 @@ constexpr auto kSnapshotPatience = std::chrono::seconds(120);
 
 admin::LoadOptions load_options(const Options& options) { return {options.replace, options.owner, options.effort()}; }
 
-admin::FlowRequest flow_request(const std::string& name, const Options& options) {
-  admin::FlowRequest request{admin::parse_flow_name(name)};
-  if (options.target.empty()) throw Error(kUsage, "the target is missing", "", "Run: cairn start NAME SOURCE TARGET");
-  request.source = parse_endpoint(options.source);
-  request.target = parse_endpoint(options.target);
-  request.tables = {parse_patterns(options.tables), parse_patterns(options.excluded)};
-  request.workers = options.workers;
-  request.ddl = !options.no_ddl;
-  if (!options.no_load) request.load = load_options(options);
-  return request;
+Endpoint endpoint_of(const Deployment& deployment, const std::string& written) {
+  return lower(written) == "peer" ? Endpoint{std::string(kPeerEngine)} : admin::resolve_endpoint(deployment, written);
+}
+
+void require_own_options(const admin::FlowRequest& request, const Options& options) {
+  const auto refuse = [](bool is_given, std::string_view option, std::string_view half) {
+    if (is_given)
+      throw Error(kUsage, fmt::format("{} belongs to the {} half of a flow over a path", option, half), "",
+                  "Give it in the other deployment.");
+  };
+  if (request.target.is_peer()) refuse(options.owner.has_value(), "--owner", "receiving");
+  if (!request.source.is_peer()) return;
+  refuse(!options.tables.empty() || !options.excluded.empty(), "the choice of tables", "sending");
+  refuse(options.replace, "--replace", "sending");
+  refuse(options.rate != 0, "--rate", "sending");
+  refuse(options.no_ddl, "--no-ddl", "sending");
+  refuse(options.encrypt && request.source.address.empty(), "--encrypt", "connecting");
 }
 
 void report_notices(const admin::Survey& survey) {
@@ -38,7 +47,7 @@ void report_notices(const admin::Survey& survey) {
 
 // Ctrl-C ends the showing only.
 void show_load(const Deployment& deployment, const admin::Flow& flow) {
-  if (admin::pending_loads(deployment, flow.replicat).empty()) return;
+  if (admin::pending_loads(deployment, flow).empty()) return;
   if (::isatty(STDOUT_FILENO) == 0) {
     return fmt::print("It is loading. Follow it with \"cairn status {0}\", or wait with \"cairn wait {0}\".\n",
                       flow.name);
@@ -63,6 +72,20 @@ void show_load(const Deployment& deployment, const admin::Flow& flow) {
 
 }  // namespace
 
+admin::FlowRequest flow_request(const Deployment& deployment, const std::string& name, const Options& options) {
+  admin::FlowRequest request{admin::parse_flow_name(name)};
+  if (options.target.empty()) throw Error(kUsage, "the target is missing", "", "Run: cairn start NAME SOURCE TARGET");
+  request.source = endpoint_of(deployment, options.source);
+  request.target = endpoint_of(deployment, options.target);
+  require_own_options(request, options);
+  request.tables = {parse_patterns(options.tables), parse_patterns(options.excluded)};
+  request.workers = options.workers;
+  request.ddl = !options.no_ddl;
+  request.encrypts = options.encrypt;
+  if (!options.no_load) request.load = load_options(options);
+  return request;
+}
+
 std::vector<NamePattern> parse_patterns(const std::vector<std::string>& written) {
   std::vector<NamePattern> patterns;
   patterns.reserve(written.size());
@@ -71,7 +94,7 @@ std::vector<NamePattern> parse_patterns(const std::vector<std::string>& written)
 }
 
 int check(const Deployment& deployment, const Options& options) {
-  const admin::Findings findings = admin::check_flow(deployment, flow_request("flow", options)).findings;
+  const admin::Findings findings = admin::check_flow(deployment, flow_request(deployment, "flow", options)).findings;
   for (const std::string& fact : findings.facts) fmt::print("{}\n", fact);
   for (const Error& notice : findings.notices) fmt::print("\nNOTICE: {}\n", admin::describe_finding(notice));
   for (const Error& obstacle : findings.obstacles) fmt::print("\nOBSTACLE: {}\n", admin::describe_finding(obstacle));
@@ -83,9 +106,10 @@ int check(const Deployment& deployment, const Options& options) {
 }
 
 int start(const Deployment& deployment, const Options& options) {
-  const auto request = options.source.empty() ? std::nullopt : std::optional(flow_request(options.name, options));
+  const auto request =
+      options.source.empty() ? std::nullopt : std::optional(flow_request(deployment, options.name, options));
   if (!request && (!options.tables.empty() || !options.excluded.empty() || options.workers || options.rate != 0 ||
-                   options.owner || options.replace || options.no_ddl)) {
+                   options.owner || options.replace || options.no_ddl || options.encrypt)) {
     throw Error(
         kUsage, "these options are for a new flow", "",
         "To change a flow, edit its files in dirprm/, then stop and start it. To add tables, use cairn reload.");
@@ -103,14 +127,26 @@ int start(const Deployment& deployment, const Options& options) {
   try {
     const bool started = !admin::start_groups(deployment, flow.groups()).empty();
     fmt::print("Flow {} is running{}{}.\n", flow.name, started ? "" : " already",
-               created ? ", with " + counted(created->tables.size(), "table") : "");
+               created && !flow.receives() ? ", with " + counted(created->tables.size(), "table") : "");
   } catch (const Error&) {
     // A flow that has created tables stays, since only its load can give them their indexes.
-    if (created && !created->schema) admin::remove_flow(deployment, name, true);
+    if (created && (!created->schema || flow.sends())) admin::remove_flow(deployment, name, true);
     throw;
   }
   lock.reset();
+  if (!flow.link.empty() && !flow.path && !admin::find_service(deployment))
+    log::notice(
+        "the other deployment connects to this one's service, which is not running. Run: cairn serve --listen "
+        "HOST:PORT");
   show_load(deployment, flow);
+  return 0;
+}
+
+int stop(const Deployment& deployment, const Options& options) {
+  const admin::Flow flow = admin::load_flow(deployment, parse_group_name(options.name));
+  const File lock = deployment.lock();
+  admin::stop_groups(deployment, flow.groups());
+  fmt::print("Flow {} is stopped.\n", flow.name);
   return 0;
 }
 

@@ -1,5 +1,7 @@
 // cairn-demo: migrates a busy little shop between two throwaway clusters.
 #include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -9,7 +11,7 @@
 #include "tools/admin/health.h"
 #include "tools/cli/status.h"
 #include "tools/sandbox/cluster.h"
-#include "tools/sandbox/home.h"
+#include "tools/sandbox/service.h"
 
 namespace cairn::demo {
 namespace {
@@ -85,6 +87,15 @@ void watch_load(const sandbox::Home& home) {
   }
 }
 
+// Only on a terminal.
+void wait_for_enter() {
+  if (::isatty(STDIN_FILENO) == 0) return;
+  fmt::print("Have a look, and then press Enter here for the cutover.\n");
+  pollfd typed{STDIN_FILENO, POLLIN, 0};
+  sandbox::eventually("Enter is pressed", [&] { return ::poll(&typed, 1, 100) > 0; }, 10h);
+  std::getchar();
+}
+
 void run() {
   fmt::print(
       "Starting two throwaway PostgreSQL clusters: one with a little shop that never stops selling, one empty.\n");
@@ -98,12 +109,18 @@ void run() {
   Shopper shopper(source);
 
   const sandbox::Home home;
+  const sandbox::Service service(home);
+  const std::string console = "\nThe console is at: " + home.cairn({"token", "--link"});
+  fmt::print("{}", console);
   show(home, {"check", source.url(), target.url()});
   show(home, {"start", "shop", source.url(), target.url(), "--rate", "8MB"});
   watch_load(home);
   fmt::print("\nSomeone changes a row on the target by hand.\n");
   target.sql("update purchase set details = null where id = 4711");
   show(home, {"verify", "shop", "--repair"});
+  show(home, {"trace", "shop"});
+  fmt::print("{}", console);
+  wait_for_enter();
   show(home, {"cutover", "shop", "--reverse"});
   shopper.point_at(target);
   fmt::print("\nThe shop now sells from the new database. \"cairn rollback shop\" would take it back.\n");

@@ -28,7 +28,7 @@ class Cursor {
                   "Give a flow's name, a trail such as dirdat/shop, or a segment such as dirdat/shop000000000.");
     } else {
       for (const auto segment : trail.segments()) files_.push_back(trail.segment_path(segment));
-      if (exists(trail.mark_path())) reader_.emplace(trail);
+      if (exists(trail.mark_path())) reader_.emplace(trail).show_heartbeats();
     }
     if (follow_ && !reader_)
       throw Error(kUsage, "--follow needs a live trail", "", "Leave out the segment's nine digits.");
@@ -158,7 +158,7 @@ class Dump {
 
  private:
   void take(const Record& record) {
-    if (record.kind == RecordKind::table || record.kind == RecordKind::progress) {
+    if (!record.is_in_transaction()) {
       if (printing_ && !selection_.picks_anything()) printer_.record(record, cursor_.location());
       return;
     }
@@ -175,10 +175,7 @@ class Dump {
     } else if (record.kind != RecordKind::truncate) {
       if (printing_ && !selection_.picks_rows()) print_inside(record);
     } else {
-      for (const TableDef* table : record.truncated) {
-        take_change(
-            {.kind = RecordKind::change, .commit = record.commit, .table = table, .change = {Operation::truncate}});
-      }
+      for (const Record& change : one_per_table(record)) take_change(change);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <boost/json/value.hpp>
 
 #include "common/deployment/record.h"
+#include "common/deployment/wallet.h"
 #include "common/row_json.h"
 #include "common/text.h"
 #include "common/value_text.h"
@@ -20,8 +21,8 @@ using trail::RecordKind;
 void print(const json::object& object) { fmt::print("{}\n", json::serialize(object)); }
 
 std::string_view record_name(const Record& record) {
-  constexpr std::string_view kNames[] = {"table",   "begin",    "",         "",     "commit",
-                                         "abandon", "progress", "sequence", "load", "ddl"};
+  constexpr std::string_view kNames[] = {"table",    "begin",    "",     "",    "commit",   "abandon",
+                                         "progress", "sequence", "load", "ddl", "heartbeat"};
   return record.kind == RecordKind::change ? operation_name(record.change.operation)
                                            : kNames[static_cast<int>(record.kind)];
 }
@@ -75,15 +76,73 @@ std::string schema_text(const SchemaChange& change) {
   return text;
 }
 
+std::string record_text(const Record& record, std::size_t limit) {
+  const Commit& commit = record.commit;
+  switch (record.kind) {
+    case RecordKind::table: {
+      std::vector<std::string> columns;
+      for (const Column& column : record.table->columns) {
+        const bool key = column.logged && !record.table->full_images;
+        columns.push_back(fmt::format("{} {}{}", display_name(column.name), column.type.name, key ? " key" : ""));
+      }
+      return fmt::format("{} ({})", record.table->name.text(), fmt::join(columns, ", "));
+    }
+    case RecordKind::change: {
+      const auto& [operation, before, after] = record.change;
+      return record.table->name.text() + (before.empty() ? "" : ' ' + row_text(*record.table, before, false, limit)) +
+             (before.empty() || after.empty() ? "" : " to") +
+             (after.empty() ? "" : ' ' + row_text(*record.table, after, true, limit));
+    }
+    case RecordKind::begin:
+      return fmt::format("transaction {}, committed {}{}{}", commit.transaction, format_utc(commit.time),
+                         record.origin.empty() ? "" : ", origin ", record.origin);
+    case RecordKind::commit: return fmt::format("transaction {}, CSN {}", commit.transaction, format_csn(commit.csn));
+    case RecordKind::progress: return "CSN " + format_csn(commit.csn);
+    case RecordKind::heartbeat:
+      return fmt::format("sent {}, last stamped by {} after {}", format_utc(record.heartbeat.sent()),
+                         record.heartbeat.stamps.back().stage, format_seconds(record.heartbeat.travel_seconds()));
+    case RecordKind::schema: return schema_text(record.schema);
+    case RecordKind::sequence:
+      return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue",
+                         record.sequence.value);
+    case RecordKind::load_step:
+      return fmt::format("{}, attempt {}: {}", record.step.load, record.step.attempt, step_name(record.step));
+    default: return fmt::format("transaction {}", commit.transaction);
+  }
+}
+
+OperationCounts sum(const std::map<TableName, OperationCounts>& tables) {
+  OperationCounts total;
+  for (const auto& [name, counts] : tables) total.add(counts);
+  return total;
+}
+
+}  // namespace
+
+std::vector<Record> one_per_table(const Record& record) {
+  if (record.kind != RecordKind::truncate) return {record};
+  std::vector<Record> changes;
+  changes.reserve(record.truncated.size());
+  for (const TableDef* table : record.truncated)
+    changes.push_back(
+        {.kind = RecordKind::change, .commit = record.commit, .table = table, .change = {Operation::truncate}});
+  return changes;
+}
+
 json::object record_json(const Record& record, trail::Location location) {
   json::object object{{"record", record_name(record)}, {"segment", location.segment}, {"offset", location.offset}};
-  if (record.kind != RecordKind::table && record.kind != RecordKind::progress) {
+  if (record.is_in_transaction()) {
     object["transaction"] = record.commit.transaction;
     if (record.commit.time != Timestamp{}) object["commit_time"] = format_utc(record.commit.time);
   }
   if (record.kind == RecordKind::begin && !record.origin.empty()) object["origin"] = record.origin;
   if (record.kind == RecordKind::commit || record.kind == RecordKind::progress)
     object["csn"] = format_csn(record.commit.csn);
+  if (record.kind == RecordKind::heartbeat) {
+    auto& stamps = object["stamps"].emplace_array();
+    for (const Stamp& stamp : record.heartbeat.stamps)
+      stamps.push_back({{"stage", stamp.stage}, {"time", format_utc(stamp.time)}});
+  }
   if (record.kind == RecordKind::sequence) {
     object["schema"] = record.sequence.name.schema;
     object["sequence"] = record.sequence.name.table;
@@ -129,46 +188,6 @@ json::object record_json(const Record& record, trail::Location location) {
   return object;
 }
 
-std::string record_text(const Record& record, std::size_t limit) {
-  const Commit& commit = record.commit;
-  switch (record.kind) {
-    case RecordKind::table: {
-      std::vector<std::string> columns;
-      for (const Column& column : record.table->columns) {
-        const bool key = column.logged && !record.table->full_images;
-        columns.push_back(fmt::format("{} {}{}", display_name(column.name), column.type.name, key ? " key" : ""));
-      }
-      return fmt::format("{} ({})", record.table->name.text(), fmt::join(columns, ", "));
-    }
-    case RecordKind::change: {
-      const auto& [operation, before, after] = record.change;
-      return record.table->name.text() + (before.empty() ? "" : ' ' + row_text(*record.table, before, false, limit)) +
-             (before.empty() || after.empty() ? "" : " to") +
-             (after.empty() ? "" : ' ' + row_text(*record.table, after, true, limit));
-    }
-    case RecordKind::begin:
-      return fmt::format("transaction {}, committed {}{}{}", commit.transaction, format_utc(commit.time),
-                         record.origin.empty() ? "" : ", origin ", record.origin);
-    case RecordKind::commit: return fmt::format("transaction {}, CSN {}", commit.transaction, format_csn(commit.csn));
-    case RecordKind::progress: return "CSN " + format_csn(commit.csn);
-    case RecordKind::schema: return schema_text(record.schema);
-    case RecordKind::sequence:
-      return fmt::format("{} {} {}", record.sequence.name.text(), record.sequence.issued ? "has issued" : "will issue",
-                         record.sequence.value);
-    case RecordKind::load_step:
-      return fmt::format("{}, attempt {}: {}", record.step.load, record.step.attempt, step_name(record.step));
-    default: return fmt::format("transaction {}", commit.transaction);
-  }
-}
-
-OperationCounts sum(const std::map<TableName, OperationCounts>& tables) {
-  OperationCounts total;
-  for (const auto& [name, counts] : tables) total.add(counts);
-  return total;
-}
-
-}  // namespace
-
 void Printer::header(const Path& file, const trail::SegmentHeader& header) const {
   const trail::SourceIdentity& source = header.source;
   if (json_) {
@@ -178,6 +197,7 @@ void Printer::header(const Path& file, const trail::SegmentHeader& header) const
                   {"incarnation", fmt::format("{:x}", header.incarnation)},
                   {"segment", header.number},
                   {"created", format_utc(header.created)},
+                  {"encrypted", !header.sealed_key.empty()},
                   {"follows_transaction", header.follows.last_transaction},
                   {"follows_csn", format_csn(header.follows_csn)},
                   {"source",
@@ -190,6 +210,8 @@ void Printer::header(const Path& file, const trail::SegmentHeader& header) const
              header.number, header.incarnation, trail::kFormatVersion, format_utc(header.created));
   fmt::print("  source: {} server {}, database {}, history {}\n", source.engine, source.server, source.database,
              source.history);
+  if (!header.sealed_key.empty())
+    fmt::print("  encrypted, under master key {}\n", Wallet::version_of(header.sealed_key));
   fmt::print("  follows transaction {}, CSN {}{}\n", header.follows.last_transaction, format_csn(header.follows_csn),
              header.follows.inside_transaction ? ", and starts inside the next" : "");
 }

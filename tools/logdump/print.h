@@ -1,6 +1,7 @@
 // Logdump's output: lines of text, or one JSON object per line.
 #pragma once
 
+#include <boost/json/fwd.hpp>
 #include <map>
 
 #include "common/process/status.h"
@@ -9,6 +10,10 @@
 namespace cairn::logdump {
 
 inline constexpr std::size_t kShownValueBytes = 120;
+
+// A truncate becomes one change per table, and any other record stays as it is.
+std::vector<trail::Record> one_per_table(const trail::Record& record);
+boost::json::object record_json(const trail::Record& record, trail::Location location);
 
 class Printer {
  public:

@@ -4,7 +4,8 @@
 
 namespace cairn::logdump {
 
-SegmentView::SegmentView(const Path& path) : segment_(path), size_(segment_.file().size()) {
+SegmentView::SegmentView(const Path& path, std::uint64_t limit)
+    : segment_(path), size_(std::min(segment_.file().size(), limit)) {
   for (trail::Progress progress = header().follows; segment_.offset() < size_;) {
     const std::uint64_t offset = segment_.offset();
     try {

@@ -18,7 +18,7 @@ class SegmentView {
   // Returns whether to go on.
   using Visitor = std::function<bool(const trail::Record&, Position)>;
 
-  explicit SegmentView(const Path& path);
+  explicit SegmentView(const Path& path, std::uint64_t limit = UINT64_MAX);
 
   const Path& path() const { return segment_.file().path(); }
   const trail::SegmentHeader& header() const { return segment_.header(); }

@@ -30,20 +30,13 @@ bool admits(const Session& session, const TableDef& table, Operation operation) 
          !contains(session.excluded, operation) && (session.included.empty() || contains(session.included, operation));
 }
 
-// A truncate comes as one change per table. With a filter there are changes only.
+// With a filter there are changes only.
 std::vector<Record> shown_of(const Session& session, const Record& record) {
-  std::vector<Record> shown;
-  if (record.kind == RecordKind::change) {
-    if (admits(session, *record.table, record.change.operation)) shown.push_back(record);
-  } else if (record.kind == RecordKind::truncate) {
-    for (const TableDef* table : record.truncated) {
-      if (!admits(session, *table, Operation::truncate)) continue;
-      shown.push_back(
-          {.kind = RecordKind::change, .commit = record.commit, .table = table, .change = {Operation::truncate}});
-    }
-  } else if (session.included.empty() && session.tables.included.empty()) {
-    shown.push_back(record);
-  }
+  std::vector<Record> shown = one_per_table(record);
+  std::erase_if(shown, [&](const Record& one) {
+    if (one.kind == RecordKind::change) return !admits(session, *one.table, one.change.operation);
+    return !session.included.empty() || !session.tables.included.empty();
+  });
   return shown;
 }
 

@@ -94,7 +94,7 @@ struct Relay::Loop {
     acceptor.async_accept([this](error_code problem, tcp::socket accepted) {
       if (problem == asio::error::operation_aborted || server_port == 0) return;
       const auto link = std::make_shared<Link>(Link{std::move(accepted), tcp::socket(context), silences_new});
-      if (!problem && !link->server.connect(loopback(server_port), problem)) {
+      if (!problem && !link->server.connect({server_host, static_cast<std::uint16_t>(server_port)}, problem)) {
         for (tcp::socket* socket : {&link->client, &link->server})
           std::ignore = socket->set_option(tcp::no_delay(true), problem);
         std::make_shared<Lane>(link, link->client, link->server, delay)->read();
@@ -122,6 +122,7 @@ struct Relay::Loop {
   }
 
   std::chrono::microseconds delay;
+  asio::ip::address server_host;
   int server_port = 0;
   int port = 0;
   std::atomic<bool> silences_new = false;
@@ -132,7 +133,8 @@ struct Relay::Loop {
   std::jthread thread{};
 };
 
-Relay::Relay(int server_port, std::chrono::microseconds round_trip) : loop_(new Loop{round_trip / 2}) {
+Relay::Relay(int server_port, std::chrono::microseconds round_trip, const std::string& server_host)
+    : loop_(new Loop{round_trip / 2, asio::ip::make_address(server_host)}) {
   loop_->listen(server_port);
   port_ = loop_->port;
   loop_->thread = std::jthread([this] { loop_->context.run(); });

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <memory>
+#include <string>
 
 namespace cairn::sandbox {
 
@@ -11,7 +12,8 @@ int free_port();
 class Relay {
  public:
   // Each direction gets half of the round trip. Bandwidth is not limited. With port 0 it refuses connections.
-  explicit Relay(int server_port, std::chrono::microseconds round_trip = {});
+  explicit Relay(int server_port, std::chrono::microseconds round_trip = {},
+                 const std::string& server_host = "127.0.0.1");
   ~Relay();
 
   int port() const { return port_; }

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "common/language/foreign.h"
+#include "common/language/manager.h"
 #include "common/language/parameters.h"
 #include "common/language/scanner.h"
 #include "common/mapping/environment.h"
@@ -30,19 +31,30 @@ void leave(Shell& shell, Statement& statement) {
   shell.exit();
 }
 
-constexpr std::string_view kGroups = "[EXTRACT | REPLICAT | ER] name";
+constexpr std::string_view kGroups = "[EXTRACT | REPLICAT | DISTPATH | ER] name";
+
+constexpr std::string_view kHeartbeats = "[, FREQUENCY seconds] [, RETENTION_TIME days]";
 
 constexpr Command kCommands[] = {
     {"ADD CHECKPOINTTABLE", "[schema.table]",
-     "Creates a checkpoint table in the DBLOGIN database, by default that of GLOBALS.", add_checkpoint_table},
+     "Creates a checkpoint table in the DBLOGIN database, by default that of GLOBALS.", add_checkpoint_table, true},
     {"ADD CREDENTIALSTORE", "", "Creates the deployment's folders. Any command that needs them does so too.",
      create_folders, true},
+    {"ADD DISTPATH",
+     "name SOURCE {trail | 'url'} TARGET {'url' | trail} [AUTHENTICATION USERIDALIAS alias] [, TABLE schema.table] [, "
+     "TABLEEXCLUDE schema.table] [, ENCRYPTTRAIL]",
+     "Creates a path that sends a trail to another deployment's service, or pulls one from it.", add_path, true},
     {"ADD EXTRACT",
-     "name, {[INTEGRATED] TRANLOG [, BEGIN NOW | LSN lsn] | SOURCEISTABLE} [, PARAMS file] [, DESC text]",
-     "Creates an Extract. It begins where it was registered, or at the position given if that is later.", add_extract,
-     true},
+     "name, {[INTEGRATED] TRANLOG [, BEGIN NOW | LSN lsn] | SOURCEISTABLE | EXTTRAILSOURCE trail} [, PARAMS file] [, "
+     "DESC text]",
+     "Creates an Extract, which begins where it was registered, or at a later position. With EXTTRAILSOURCE it is a "
+     "pump.",
+     add_extract, true},
     {"ADD EXTTRAIL", "trail, EXTRACT name [, MEGABYTES n]",
      "Creates the trail that an Extract writes, in segments of n megabytes (default 64).", add_trail, true},
+    {"ADD HEARTBEATTABLE", kHeartbeats,
+     "Makes every Extract send heartbeats: by default each 10 seconds, with 7 days of history.", add_heartbeats, true},
+    {"ADD MASTERKEY", "", "Makes the first master key. Whatever needs one does so too.", add_master_key, true},
     {"ADD REPLICAT",
      "name, {SPECIALRUN | [PARALLEL | INTEGRATED,] EXTTRAIL trail [, CHECKPOINTTABLE schema.table] [, BEGIN time | "
      "EXTSEQNO n [, "
@@ -50,6 +62,9 @@ constexpr Command kCommands[] = {
      "Creates a Replicat, which is always parallel. The default checkpoint table is that of GLOBALS, else "
      "cairn.checkpoint.",
      add_replicat, true},
+    {"ADD RMTTRAIL", "trail [, EXTRACT name [, MEGABYTES n]]",
+     "Has an Extract or a pump send to that trail of its RMTHOST. Without one, lets another deployment send it here.",
+     add_remote_trail, true},
     {"ADD SCHEMATRANDATA", "schema [ALLCOLS]", "ADD TRANDATA for every table that the schema has now.",
      add_schema_trandata, true},
     {"ADD TRANDATA", "schema.table [ALLCOLS]",
@@ -61,62 +76,85 @@ constexpr Command kCommands[] = {
      "segment.",
      alter_groups, true},
     {"ALTER CREDENTIALSTORE",
-     "{ADD | REPLACE} USER user@host:port/database [PASSWORD text] ALIAS alias [DOMAIN domain] | DELETE USER alias",
-     "Stores, replaces or deletes a login. USER also takes a URL, or a connection string in quotes.",
+     "{{ADD | REPLACE} USER user@host:port/database ALIAS alias | ROTATE alias | DELETE USER alias} [DOMAIN domain] "
+     "[{PASSWORD | PASSWORDFILE | PASSWORDENV | PASSWORDCOMMAND} text]",
+     "Stores, replaces or deletes a login, or rotates its password. USER also takes a URL, or a connection string in "
+     "quotes.",
      alter_credential_store, true},
     {"ALTER EXTTRAIL", "trail, EXTRACT name, MEGABYTES n", "Sets the size of segments, from the Extract's next start.",
      alter_trail, true},
+    {"ALTER HEARTBEATTABLE", kHeartbeats, "The same as ADD HEARTBEATTABLE.", add_heartbeats, true},
+    {"CONNECT", "url [DEPLOYMENT name] [AS user] [PASSWORD text]",
+     "Sends later commands to another deployment's service.", connect, false, Reach::in_shell},
     {"CREATE SUBDIRS", "", "The same as ADD CREDENTIALSTORE.", create_folders, true},
+    {"CREATE WALLET", "", "The same as ADD MASTERKEY.", add_master_key, true},
     {"DBLOGIN", "[SOURCEDB name] USERIDALIAS alias [DOMAIN domain]",
      "Tries a login, and makes it the one that later commands use.", database_login},
-    {"DELETE", "[EXTRACT | REPLICAT | ER] name [!]",
+    {"DELETE", "[EXTRACT | REPLICAT | DISTPATH | ER] name [!]",
      "Deletes stopped groups with their slots and checkpoints. With ! it goes on if a database cannot be reached.",
      delete_groups, true},
     {"DELETE CHECKPOINTTABLE", "schema.table [!]", "Drops a checkpoint table; with ! even one that is in use.",
-     delete_checkpoint_table},
+     delete_checkpoint_table, true},
     {"DELETE EXTTRAIL", "trail", "Deletes the files of a trail that no group uses.", delete_trail, true},
+    {"DELETE HEARTBEATTABLE", "", "Turns heartbeats off, also for flows.", delete_heartbeats, true},
+    {"DELETE MASTERKEY", "VERSION n", "Deletes an old master key that no segment needs.", delete_master_key, true},
+    {"DELETE RMTTRAIL", "trail", "The same as DELETE EXTTRAIL.", delete_trail, true},
     {"DELETE SCHEMATRANDATA", "schema", "DELETE TRANDATA for every table in the schema.", delete_schema_trandata, true},
     {"DELETE TRANDATA", "schema.table", "Restores the tables' replica identity, once no Extract captures them.",
      delete_table_trandata, true},
-    {"EDIT PARAMS", "name", "Opens a group's parameter file, or GLOBALS, in $EDITOR.", edit_parameters},
-    {"EXIT", "", "Leaves the shell. Groups keep running.", leave},
+    {"DISCONNECT", "", "Ends CONNECT.", disconnect, false, Reach::in_shell},
+    {"EDIT PARAMS", "name", "Opens the parameter file of a group or of MGR, or GLOBALS, in $EDITOR.", edit_parameters,
+     false, Reach::on_machine},
+    {"EXIT", "", "Leaves the shell. Groups keep running.", leave, false, Reach::in_shell},
     {"HELP", "[command | parameter | function]", "Lists the commands, parameters and functions, or explains some.",
-     help},
-    {"INFO", "[EXTRACT | REPLICAT | ER] name [, DETAIL | SHOWCH]",
+     help, false, Reach::in_shell},
+    {"INFO", "[EXTRACT | REPLICAT | DISTPATH | ER] name [, DETAIL | SHOWCH]",
      "Shows groups' state, lag, position and last error. Both options add their files and checkpoints.", info_groups},
     {"INFO ALL", "", "Lists every group with its state and lag.", info_all},
-    {"INFO CREDENTIALSTORE", "", "Lists the stored logins, without passwords.", info_credential_store},
+    {"INFO CREDENTIALSTORE", "", "Lists the stored logins, without passwords, and what uses each.",
+     info_credential_store},
     {"INFO EXTTRAIL", "[trail | *]", "Shows trails with their Extract, end and size.", info_trails},
+    {"INFO HEARTBEATTABLE", "", "Shows the heartbeats' settings, and each Replicat's last one.", info_heartbeats},
+    {"INFO MASTERKEY", "", "Lists the master keys, and how many segments need each.", info_master_keys},
+    {"INFO MGR", "", "Shows whether the service runs, and its address. So does STATUS MGR.", info_manager},
     {"INFO SCHEMATRANDATA", "schema", "INFO TRANDATA for every table in the schema.", info_schema_trandata},
     {"INFO TRANDATA", "schema.table", "Shows which old values the source logs.", info_table_trandata},
-    {"KILL", kGroups, "Ends groups at once, as kill -9 does. They lose nothing.", kill_groups},
+    {"KILL", kGroups, "Ends groups at once, as kill -9 does. They lose nothing.", kill_groups, true, Reach::anywhere,
+     false},
     {"LAG", kGroups, "Shows how far groups are behind.", show_lag},
-    {"OBEY", "file", "Runs a script, which is also looked for in the deployment.", obey},
-    {"QUIT", "", "The same as EXIT.", leave},
+    {"OBEY", "file", "Runs a script, which is also looked for in the deployment.", obey, false, Reach::in_shell},
+    {"OPEN WALLET", "", "The same as ADD MASTERKEY: the wallet is always open.", add_master_key, true},
+    {"QUIT", "", "The same as EXIT.", leave, false, Reach::in_shell},
     {"REGISTER EXTRACT", "name [DATABASE]",
      "Creates the Extract's publication and slot. The source keeps its log from then on.", register_extract, true},
+    {"RENEW MASTERKEY", "", "Makes a new master key, for all passwords and for later segments.", renew_master_key,
+     true},
     {"SEND",
-     "[EXTRACT | REPLICAT | ER] name, {STATUS | GETLAG | LOGEND | REPORT | STOP | FORCESTOP | ROLLOVER | SHOWTRANS}",
+     "[EXTRACT | REPLICAT | DISTPATH | ER] name, {STATUS | GETLAG | LOGEND | REPORT | STOP | FORCESTOP | ROLLOVER | "
+     "SHOWTRANS}",
      "Asks running groups. REPORT writes their counts to the report, and SHOWTRANS lists the source's oldest open "
      "transactions.",
      send_request, true},
-    {"START", "[EXTRACT | REPLICAT | ER] name [, AFTERCSN csn | ATCSN csn | SKIPTRANSACTION]",
+    {"START", "[EXTRACT | REPLICAT | DISTPATH | ER] name [, AFTERCSN csn | ATCSN csn | SKIPTRANSACTION]",
      "Starts groups. A Replicat can begin after or at a commit, or skip its next transaction, which is then kept in "
      "dirrpt.",
      start_groups, true},
-    {"START MGR", "", "Says that there is no Manager, and succeeds. So do STOP, INFO and STATUS of MGR or MANAGER.",
-     without_manager},
+    {"START MGR", "", "Starts the service in the background, with dirprm/mgr.prm. MANAGER stands for MGR.",
+     start_manager, true, Reach::on_machine},
     {"STATS",
-     "[EXTRACT | REPLICAT | ER] name [, TOTAL] [, DAILY] [, HOURLY] [, LATEST] [, {TABLE | TOTALSONLY} schema.table] "
+     "[EXTRACT | REPLICAT | DISTPATH | ER] name [, TOTAL] [, DAILY] [, HOURLY] [, LATEST] [, {TABLE | TOTALSONLY} "
+     "schema.table] "
      "[, REPORTRATE {HR | MIN | SEC}] [, RESET]",
      "Counts operations per table: since the group started, since midnight, in this hour, and since the last RESET.",
      show_statistics},
     {"STATUS", kGroups, "Shows each group's state on one line.", show_status},
-    {"STOP", "[EXTRACT | REPLICAT | ER] name [!]", "Stops groups, and waits for them.", stop_groups, true},
+    {"STOP", "[EXTRACT | REPLICAT | DISTPATH | ER] name [!]", "Stops groups, and waits for them.", stop_groups, true},
+    {"STOP MGR", "[!]", "Stops the service. Groups go on, and the paths that it serves wait for it.", stop_manager,
+     true, Reach::on_machine},
     {"UNREGISTER EXTRACT", "name [DATABASE]", "Drops the Extract's slot and publication.", unregister_extract, true},
     {"VIEW GGSEVT", "", "Prints ggserr.log, which has each start, stop, abend and move of a group.", view_events},
     {"VIEW PARAMS", "name", "Prints a group's parameter file.", view_parameters},
-    {"VIEW REPORT", "name", "Prints a group's report.", view_report},
+    {"VIEW REPORT", "name", "Prints the report of a group or of MGR.", view_report},
 };
 
 std::string_view first_word(const Command& command) { return command.name.substr(0, command.name.find(' ')); }
@@ -160,6 +198,7 @@ void help(Shell&, Statement& statement) {
   };
   explain("Commands", kCommands);
   explain("\nParameters, for the files in dirprm/", parameter_table());
+  explain("\nParameters of mgr.prm", manager_table());
   explain("\nFunctions", mapping::function_table());
   if (topic.starts_with("@GETENV")) {
     for (const auto& key : mapping::environment_table()) fmt::print("  {}\n      {}\n", key.name, key.summary);
@@ -178,12 +217,13 @@ void help(Shell&, Statement& statement) {
 
 std::span<const Command> command_table() { return kCommands; }
 
-const Command& take_command(Statement& statement, const Deployment& deployment) {
+const Command& take_command(Statement& statement, const Deployment& deployment, bool is_connected) {
   refuse_foreign(statement, "SHELL");
   const std::string_view first = statement.choose(name_words(), "a command");
   if (contains(std::array{"START", "STOP", "INFO", "STATUS"}, first) &&
       contains(std::array{"MGR", "MGR!", "MANAGER", "MANAGER!"}, statement.peek())) {
-    return *find_command("START MGR");
+    statement.word("MGR");
+    return *find_command(fmt::format("{} MGR", first == "STATUS" ? "INFO" : first));
   }
   if ((first == "EDIT" || first == "VIEW") && statement.accept("PARAM"))
     return *find_command(fmt::format("{} PARAMS", first));
@@ -192,7 +232,8 @@ const Command& take_command(Statement& statement, const Deployment& deployment) 
   if (const Command* alone = find_command(first); alone != nullptr && !contains(seconds, statement.peek())) {
     // A word that is no group's name, and nearly a keyword, was meant as that keyword.
     const std::string word = statement.peek();
-    const bool mistyped = std::ranges::any_of(seconds, [&](auto second) { return is_near(word, second); }) &&
+    const bool mistyped = !is_connected &&
+                          std::ranges::any_of(seconds, [&](auto second) { return is_near(word, second); }) &&
                           !contains(deployment.defined_names("group"), lower(word));
     if (!mistyped) return *alone;
   }

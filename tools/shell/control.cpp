@@ -2,10 +2,10 @@
 #include <csignal>
 
 #include "common/language/foreign.h"
-#include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/load_task.h"
+#include "tools/admin/paths.h"
 #include "tools/admin/processes.h"
 #include "tools/shell/commands.h"
 
@@ -13,7 +13,7 @@ namespace cairn::shell {
 namespace {
 
 void say(const Group& group, std::string_view what) {
-  fmt::print("{} {} {}.\n", kind_keyword(group.kind), upper(group.name), what);
+  fmt::print("{} {} {}.\n", group.keyword(), upper(group.name), what);
 }
 
 const Group& one_replicat(const Statement& statement, const std::vector<Group>& groups, std::string_view option) {
@@ -67,7 +67,7 @@ void expect_now(Statement& statement) {
 }
 
 void start_groups(Shell& shell, Statement& statement) {
-  const auto groups = shell.take_groups(statement);
+  const auto groups = admin::with_own_paths(shell.deployment(), shell.take_groups(statement));
   const std::string_view option = statement.done() ? "" : statement.choose({"AFTERCSN", "ATCSN", "SKIPTRANSACTION"});
   const auto csn = static_cast<std::uint64_t>(option.ends_with("CSN") ? statement.parsed("the CSN", parse_csn) : Csn{});
   statement.finish();
@@ -88,7 +88,7 @@ void start_groups(Shell& shell, Statement& statement) {
 
 void stop_groups(Shell& shell, Statement& statement) {
   statement.drop_suffix('!');
-  const auto groups = shell.take_groups(statement);
+  const auto groups = admin::with_own_paths(shell.deployment(), shell.take_groups(statement));
   statement.finish();
   stop(shell, groups);
 }
@@ -102,6 +102,8 @@ void kill_groups(Shell& shell, Statement& statement) {
 void alter_groups(Shell& shell, Statement& statement) {
   const Deployment& deployment = shell.deployment();
   const auto groups = shell.take_groups(statement);
+  if (std::ranges::count(groups, GroupKind::path, &Group::kind) > 0)
+    throw statement.error("a path or a pump always goes on where its receiver is", "Move the Replicat instead.");
   if (groups.front().kind != groups.back().kind) {
     throw statement.error("Extracts and Replicats have different positions", "Write ALTER EXTRACT or ALTER REPLICAT.");
   }
@@ -140,12 +142,11 @@ void send_request(Shell& shell, Statement& statement) {
   statement.finish();
   for (const Group& group : groups) {
     if (!running_pid(shell.deployment(), group.name)) {
-      throw Error(kWrongState,
-                  fmt::format("{} {} is not currently running", kind_keyword(group.kind), upper(group.name)), "",
+      throw Error(kWrongState, fmt::format("{} {} is not currently running", group.keyword(), upper(group.name)), "",
                   "INFO, LAG and STATS also answer for a group that is stopped.");
     }
     if (request != "GETLAG")
-      fmt::print("Sending {} request to {} {} ...\n", request, kind_keyword(group.kind), upper(group.name));
+      fmt::print("Sending {} request to {} {} ...\n", request, group.keyword(), upper(group.name));
     if (request == "STOP") {
       stop(shell, {group});
     } else if (request == "FORCESTOP") {
@@ -156,15 +157,6 @@ void send_request(Shell& shell, Statement& statement) {
     } else {
       answer_request(shell.deployment(), group, request);
     }
-  }
-}
-
-void without_manager(Shell& shell, Statement& statement) {
-  statement.skip_rest();
-  fmt::print("Cairn has no Manager, and its groups need none.\n");
-  if (const Path file = shell.deployment().parameter_file("mgr"); exists(file)) {
-    log::warning("{} is not read. PURGEOLDEXTRACTS goes into an Extract's file, and nothing restarts a group.",
-                 file.string());
   }
 }
 

@@ -1,8 +1,6 @@
 // The commands that create and delete things.
 #include <unistd.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "common/language/foreign.h"
 #include "common/language/scanner.h"
 #include "common/log.h"
@@ -10,6 +8,8 @@
 #include "common/text.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/load_task.h"
+#include "tools/admin/loads.h"
+#include "tools/admin/paths.h"
 #include "tools/admin/processes.h"
 #include "tools/admin/sources.h"
 #include "tools/shell/commands.h"
@@ -21,14 +21,6 @@ std::string take_name(Statement& statement) { return statement.parsed("the group
 
 // "!" ends a command, and may touch the word before it.
 bool take_force(Statement& statement) { return statement.drop_suffix('!'); }
-
-// GoldenGate's user@host:port/database is a URL without its scheme. A role's name may hold @ too.
-Endpoint parse_user(const std::string& user) {
-  if (user.find("://") != std::string::npos || user.find('=') < user.find('?')) return parse_endpoint(user);
-  const std::size_t at = user.rfind('@');
-  if (at == std::string::npos) return parse_endpoint("postgresql://" + user + '@');
-  return parse_endpoint("postgresql://" + boost::replace_all_copy(user.substr(0, at), "@", "%40") + user.substr(at));
-}
 
 std::unique_ptr<replicat::Target> login_target(const Shell& shell) {
   return admin::open_target(CredentialStore(shell.deployment()).find(shell.login()));
@@ -63,6 +55,7 @@ struct GroupOptions {
   void take(const Shell& shell, Statement& statement, std::string_view option) {
     if (option == "DESC") description = statement.text("the description");
     if (option != "PARAMS") return;
+    shell.require_on_machine("PARAMS");
     parameter_file = (shell.deployment().home() / written_path(statement.text("the file's name"))).lexically_normal();
   }
 
@@ -94,8 +87,23 @@ void add_load_task(Shell& shell, Statement& statement, const std::string& name, 
   fmt::print("{} added.\n", kind_keyword(kind));
 }
 
+void add_pump(Shell& shell, Statement& statement, const std::string& name) {
+  const std::string trail = statement.parsed("the trail's name", parse_trail_name);
+  GroupOptions options;
+  while (!statement.done()) {
+    if (take_trail_position(statement))
+      log::notice("a pump sends all that its trail has. To pass over some of it, give the position to the Replicat.");
+    if (!statement.done()) options.take(shell, statement, statement.choose({"PARAMS", "DESC"}));
+  }
+  options.link_parameters(shell.deployment(), name);
+  admin::add_path(shell.deployment(),
+                  {.name = name, .trail = trail, .description = options.description, .is_pump = true});
+  fmt::print("EXTRACT added.\n");
+}
+
 struct TrailOptions {
-  explicit TrailOptions(Statement& statement) : trail(statement.parsed("the trail's name", parse_trail_name)) {
+  explicit TrailOptions(Statement& statement, bool needs_extract = true)
+      : trail(statement.parsed("the trail's name", parse_trail_name)) {
     while (!statement.done()) {
       refuse_foreign(statement, "ADD EXTTRAIL");
       if (statement.choose({"EXTRACT", "MEGABYTES"}) == "EXTRACT") {
@@ -104,7 +112,7 @@ struct TrailOptions {
         megabytes = statement.number("MEGABYTES", 1, 100'000);
       }
     }
-    if (extract.empty()) statement.expect("EXTRACT");
+    if (extract.empty() && (needs_extract || megabytes)) statement.expect("EXTRACT");
   }
 
   std::string trail;
@@ -123,37 +131,6 @@ std::optional<TableName> default_checkpoint_table(const Shell& shell) {
 void create_folders(Shell& shell, Statement& statement) {
   statement.finish();
   fmt::print("The deployment is in {}.\n", shell.deployment().home().string());
-}
-
-void alter_credential_store(Shell& shell, Statement& statement) {
-  const auto action = statement.choose({"ADD", "REPLACE", "DELETE"});
-  statement.expect("USER");
-  const std::string user = statement.text("the user");
-  Alias alias;
-  std::optional<std::string> password;
-  while (!statement.done()) {
-    const auto option = statement.choose({"PASSWORD", "ALIAS", "DOMAIN"});
-    if (option == "PASSWORD") password = statement.text("the password");
-    if (option == "ALIAS") alias.name = lower(statement.text("the alias"));
-    if (option == "DOMAIN") alias.domain = lower(statement.text("the domain"));
-  }
-  if (alias.name.empty() && action == "DELETE") alias.name = lower(user);
-  if (alias.name.empty()) throw statement.error("ALIAS is missing", "Add ALIAS and a short name for this login.");
-
-  CredentialStore store(shell.deployment());
-  if (action != "ADD") store.find(alias);
-  if (action == "ADD" && store.has(alias)) {
-    throw Error(kAlreadyExists, fmt::format("alias \"{}\" exists already", alias.name), "",
-                "To change it, use ALTER CREDENTIALSTORE REPLACE USER.");
-  }
-  if (action == "DELETE") {
-    store.remove(alias);
-  } else {
-    Endpoint endpoint = parse_user(user);
-    endpoint.password = password.value_or(endpoint.password);
-    store.put({alias, endpoint});
-  }
-  fmt::print("Credential store altered.\n");
 }
 
 void database_login(Shell& shell, Statement& statement) {
@@ -204,6 +181,7 @@ void unregister_extract(Shell& shell, Statement& statement) {
 void add_extract(Shell& shell, Statement& statement) {
   const std::string name = take_name(statement);
   if (statement.accept("SOURCEISTABLE")) return add_load_task(shell, statement, name, GroupKind::extract);
+  if (statement.accept("EXTTRAILSOURCE")) return add_pump(shell, statement, name);
   GroupOptions options;
   bool begin_now = false;
   std::optional<Csn> csn;
@@ -231,6 +209,16 @@ void add_trail(Shell& shell, Statement& statement) {
   const TrailOptions options(statement);
   admin::add_trail(shell.deployment(), options.trail, options.extract, options.megabytes);
   fmt::print("EXTTRAIL added.\n");
+}
+
+void add_remote_trail(Shell& shell, Statement& statement) {
+  const TrailOptions options(statement, false);
+  if (options.extract.empty()) {
+    admin::expect_trail(shell.deployment(), options.trail);
+  } else {
+    admin::add_remote_trail(shell.deployment(), options.trail, options.extract, options.megabytes);
+  }
+  fmt::print("RMTTRAIL added.\n");
 }
 
 void alter_trail(Shell& shell, Statement& statement) {
@@ -300,12 +288,26 @@ void add_replicat(Shell& shell, Statement& statement) {
 
 void delete_groups(Shell& shell, Statement& statement) {
   const bool force = take_force(statement);
-  const auto groups = shell.take_groups(statement);
+  std::vector<trail::Peer> peers;
+  const auto groups = admin::with_own_paths(shell.deployment(), shell.take_groups(statement, &peers));
   statement.finish();
   for (const Group& group : groups) admin::require_stopped(shell.deployment(), group);
+  for (const admin::Flow& flow : admin::load_flows(shell.deployment())) {
+    const bool is_deleted =
+        std::ranges::count(groups, flow.link, &Group::name) + std::ranges::count(peers, flow.link, &trail::Peer::name) >
+        0;
+    if (force || !flow.sends() || !is_deleted || admin::pending_loads(shell.deployment(), flow).empty()) continue;
+    throw Error(kWrongState, fmt::format("path {} has a load to finish", flow.link),
+                "Its target would have to begin anew.",
+                "To change its address, use EDIT PARAMS. To delete it even so, add !.");
+  }
+  for (const trail::Peer& peer : peers) {
+    admin::delete_peer(shell.deployment(), peer);
+    fmt::print("Deleted DISTPATH {}.\n", upper(peer.name));
+  }
   for (const Group& group : groups) {
     admin::delete_group(shell.deployment(), group, force);
-    fmt::print("Deleted {} {}.\n", kind_keyword(group.kind), upper(group.name));
+    fmt::print("Deleted {} {}.\n", group.keyword(), upper(group.name));
   }
 }
 

@@ -3,10 +3,12 @@
 
 #include <cmath>
 
+#include "common/language/manager.h"
 #include "common/process/control.h"
 #include "common/text.h"
 #include "tools/admin/groups.h"
 #include "tools/admin/health.h"
+#include "tools/admin/remote_parameters.h"
 #include "tools/shell/commands.h"
 #include "trail/retention.h"
 
@@ -27,18 +29,41 @@ std::string since_checkpoint(const ProcessStatus& status) {
 
 std::string state_word(const ProcessStatus& status) { return upper(std::string(state_name(status.state))); }
 
+void line(std::string_view label, const std::string& text) { fmt::print("{:<20} {}\n", label, text); }
+
+void print_link(const trail::LinkState& link) {
+  if (link.contact == Timestamp{}) return line("Remote", "never connected");
+  line("Remote", fmt::format("{}, {} {}", link.remote, link.connected() ? "connected at" : "last heard",
+                             format_local(link.contact)));
+  line("Transactions", fmt::format("{} received of {}", link.received, std::max(link.written, link.received)));
+  for (const auto& [name, status] : link.replicats)
+    line("Remote Replicat",
+         fmt::format("{} {}, at transaction {}", upper(name), state_word(status), status.last.transaction));
+}
+
+void print_peer(const Deployment& deployment, const trail::Peer& peer) {
+  const trail::LinkState link = trail::read_link_state(deployment, peer.name);
+  fmt::print("DISTPATH   {:<9} Run by the other deployment   Status {}\n", upper(peer.name),
+             link.connected() ? "RUNNING" : "STOPPED");
+  line(peer.sends ? "Reads Trail" : "Writes Trail", peer.trail);
+  print_link(link);
+  fmt::print("{}\n", link.problem ? link.problem->error().render() + '\n' : "");
+}
+
 void print_group(const Deployment& deployment, const GroupHealth& health, bool detail) {
   const Group& group = health.group;
   const ProcessStatus& status = health.status;
-  const auto line = [](std::string_view label, const std::string& text) { fmt::print("{:<20} {}\n", label, text); };
   fmt::print(
-      "{:<10} {:<9} {}   Status {}\n", kind_keyword(group.kind), upper(group.name),
+      "{:<10} {:<9} {}   Status {}\n", group.keyword(), upper(group.name),
       status.started == Timestamp{} ? "Initialized" : "Last Started " + format_local(status.started).substr(0, 16),
       state_word(status));
   line("Checkpoint Lag", fmt::format("{} (updated {} ago)", clock_span(health.lag_seconds), since_checkpoint(status)));
   if (!group.description.empty()) line("Description", group.description);
   if (status.pid != 0) line("Process ID", std::to_string(status.pid));
-  if (!group.trail.empty()) {
+  if (group.kind == GroupKind::path) {
+    line(group.pulls ? "Writes Trail" : "Reads Trail", group.trail);
+    print_link(health.link);
+  } else if (!group.trail.empty()) {
     line(group.kind == GroupKind::extract ? "Trail Checkpoint" : "Log Read Checkpoint",
          "File " + admin::trail_named(deployment, group.trail).segment_path(status.segment).string());
     line("",
@@ -53,7 +78,7 @@ void print_group(const Deployment& deployment, const GroupHealth& health, bool d
       const auto reader = trail::find_reader(admin::trail_named(deployment, group.trail), group.name);
       line("Checkpoint Table", group.checkpoint_table.text());
       line("Recovery Checkpoint", fmt::format("Transaction {}", reader.value_or(trail::ReaderPosition{}).transaction));
-    } else {
+    } else if (group.kind == GroupKind::extract) {
       line("Read Checkpoint", "CSN " + format_csn(status.captured_through));
     }
     line("Parameter File", deployment.parameter_file(group.name));
@@ -69,13 +94,14 @@ bool is_at_end(const GroupHealth& health) { return health.status.connected && he
 
 void print_lag(const GroupHealth& health) {
   const Group& group = health.group;
-  fmt::print("Sending GETLAG request to {} {} ...\nLast record lag {} seconds.\n", kind_keyword(group.kind),
-             upper(group.name), std::llround(health.lag_seconds));
+  fmt::print("Sending GETLAG request to {} {} ...\nLast record lag {} seconds.\n", group.keyword(), upper(group.name),
+             std::llround(health.lag_seconds));
   if (health.status.state != ProcessState::running) {
-    fmt::print("{} {} is not currently running.\n", kind_keyword(group.kind), upper(group.name));
+    fmt::print("{} {} is not currently running.\n", group.keyword(), upper(group.name));
   } else if (is_at_end(health)) {
     fmt::print("At EOF, no more records to process\n");
   }
+  if (health.status.heartbeat) fmt::print("{}\n", admin::describe_heartbeat(*health.status.heartbeat));
 }
 
 void print_trandata(Shell& shell, Statement& statement, const NamePattern& pattern) {
@@ -104,28 +130,26 @@ void print_file(const Path& path, const std::string& missing) {
 void info_all(Shell& shell, Statement& statement) {
   statement.finish();
   fmt::print("Program     Status      Group       Lag at Chkpt  Time Since Chkpt\n\n");
+  // Scripts take a stopped one for a fault, and most deployments need none.
+  if (const bool runs = running_pid(shell.deployment(), kManager).has_value();
+      runs || exists(shell.deployment().parameter_file(kManager)))
+    fmt::print("MANAGER     {}\n", runs ? "RUNNING" : "STOPPED");
   for (const Group& group : load_groups(shell.deployment())) {
     const GroupHealth health = admin::group_health(shell.deployment(), group);
-    fmt::print("{:<11} {:<11} {:<11} {:<13} {}\n", kind_keyword(group.kind), state_word(health.status),
-               upper(group.name), clock_span(health.lag_seconds), since_checkpoint(health.status));
+    fmt::print("{:<11} {:<11} {:<11} {:<13} {}\n", group.keyword(), state_word(health.status), upper(group.name),
+               clock_span(health.lag_seconds), since_checkpoint(health.status));
   }
 }
 
 void info_groups(Shell& shell, Statement& statement) {
-  const auto groups = shell.take_groups(statement);
+  std::vector<trail::Peer> peers;
+  const auto groups = shell.take_groups(statement, &peers);
   const bool detail = !statement.done();
   while (!statement.done()) statement.choose({"DETAIL", "SHOWCH"});
   statement.finish();
   for (const Group& group : groups)
     print_group(shell.deployment(), admin::group_health(shell.deployment(), group), detail);
-}
-
-void info_credential_store(Shell& shell, Statement& statement) {
-  statement.finish();
-  const CredentialStore store(shell.deployment());
-  for (const auto& [alias, endpoint] : store.all()) {
-    fmt::print("Alias: {}  Domain: {}  Login: {}\n", alias.name, alias.domain, endpoint.address);
-  }
+  for (const trail::Peer& peer : peers) print_peer(shell.deployment(), peer);
 }
 
 void info_table_trandata(Shell& shell, Statement& statement) {
@@ -166,7 +190,7 @@ void show_status(Shell& shell, Statement& statement) {
   const auto groups = shell.take_groups(statement);
   statement.finish();
   for (const Group& group : groups) {
-    fmt::print("{} {}: {}\n", kind_keyword(group.kind), upper(group.name),
+    fmt::print("{} {}: {}\n", group.keyword(), upper(group.name),
                state_word(read_status(shell.deployment(), group.name)));
   }
 }
@@ -201,10 +225,16 @@ void view_events(Shell& shell, Statement& statement) {
 void view_parameters(Shell& shell, Statement& statement) {
   const Path file = take_parameter_file(shell, statement);
   statement.finish();
+  if (lower(file.stem()) == kManager) shell.require_on_machine("VIEW PARAMS MGR");  // a webhook's address is a secret
+  if (shell.has_visitor()) admin::shown_parameters(file);
   print_file(file, fmt::format("{} has no parameter file", file.stem().string()));
 }
 
 void view_report(Shell& shell, Statement& statement) {
+  if (statement.accept("MGR")) {
+    statement.finish();
+    return print_file(shell.deployment().report_file(kManager), "the service has no report, since it has never run");
+  }
   const auto groups = shell.take_groups(statement);
   statement.finish();
   for (const Group& group : groups) {

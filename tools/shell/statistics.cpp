@@ -68,9 +68,14 @@ void print_counts(const Request& request, const ProcessStatus& status, const Tab
 void print_statistics(const Deployment& deployment, const Group& group, const Request& request) {
   const ProcessStatus status = read_status(deployment, group.name, true);
   const bool extract = group.kind == GroupKind::extract;
-  fmt::print("Sending STATS request to {} {} ...\nStart of Statistics at {}.\n", kind_keyword(group.kind),
-             upper(group.name), format_local(now()));
+  fmt::print("Sending STATS request to {} {} ...\nStart of Statistics at {}.\n", group.keyword(), upper(group.name),
+             format_local(now()));
   if (extract) fmt::print("Output to {}:\n", group.trail);
+  if (group.kind == GroupKind::path) {
+    const trail::LinkState link = trail::read_link_state(deployment, group.name);
+    return fmt::print("{} on this connection, up to transaction {}.\nEnd of Statistics.\n", format_bytes(link.bytes),
+                      link.received);
+  }
   TableCounts sum;
   for (const TableCounts& table : status.tables) {
     if (request.tables && !request.tables->matches(table.source)) continue;
@@ -92,6 +97,7 @@ void print_statistics(const Deployment& deployment, const Group& group, const Re
 void show_statistics(Shell& shell, Statement& statement) {
   const auto groups = shell.take_groups(statement);
   const Request request = take_request(statement);
+  if (request.resets) shell.require_operator("RESET");
   for (const Group& group : groups) print_statistics(shell.deployment(), group, request);
 }
 

@@ -52,7 +52,7 @@ void check_source_access(Databases& both, std::span<const TableId> tables, Findi
   const char* forced = "relrowsecurity and relforcerowsecurity";
   for (Connection* side : {&both.source, &both.target}) {
     const auto hidden = tables_where(both.source, tables, forced);
-    if (hidden.empty() ||
+    if (hidden.empty() || (both.is_far && side == &both.target) ||
         side->execute("select rolsuper or rolbypassrls from pg_roles where rolname = current_user").front().flag(0)) {
       continue;
     }
@@ -75,6 +75,7 @@ void check_sequences(Databases& both, const FlowEnds& ends, Findings& findings) 
                                                 "ON ALL SEQUENCES IN SCHEMA {0} TO {1};",
                                                 schemas_of(chosen.unreadable), role_of(both.source)));
   }
+  if (both.is_far) return;
   std::set<TableName> wanted;
   for (const TableName& name : chosen.readable)
     wanted.insert(replicat::mapped_name(ends.apply, name).value_or(TableName{}));
@@ -94,10 +95,10 @@ void check_sequences(Databases& both, const FlowEnds& ends, Findings& findings) 
                   schemas_of(locked), role_of(both.target)));
 }
 
-void check_target_room(Databases& both, Findings& findings) {
+void check_target_room(Connection& target, Findings& findings) {
   const TableName checkpoints = Group{}.checkpoint_table;
-  if (const auto lack = postgres::lack_of_room(both.target, checkpoints, "target");
-      lack && !postgres::table_exists(both.target, checkpoints)) {
+  if (const auto lack = postgres::lack_of_room(target, checkpoints, "target");
+      lack && !postgres::table_exists(target, checkpoints)) {
     findings.obstacles.push_back(*lack);
   }
 }

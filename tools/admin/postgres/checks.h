@@ -8,7 +8,7 @@ namespace cairn::admin {
 void check_source_access(Databases& both, std::span<const TableId> tables, Findings& findings);
 void check_sequences(Databases& both, const FlowEnds& ends, Findings& findings);
 // For the checkpoint table.
-void check_target_room(Databases& both, Findings& findings);
+void check_target_room(postgres::Connection& target, Findings& findings);
 void check_target_is_empty(Databases& both, const std::vector<TableName>& tables, bool of_large_objects,
                            Findings& findings);
 

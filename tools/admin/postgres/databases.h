@@ -8,6 +8,8 @@ namespace cairn::admin {
 struct Databases {
   postgres::Connection source;
   postgres::Connection target;
+  // The target is in another deployment. `target` then leads to the source, which has all that a schema needs.
+  bool is_far = false;
 };
 
 inline bool is_superuser(postgres::Connection& connection) {

@@ -124,7 +124,10 @@ void note_differences(Databases& both, Findings& findings) {
 
 void note_outside_log(Databases& both, const FlowEnds& ends, std::span<const TableId> tables, Findings& findings) {
   const auto note = [&](const std::vector<std::string>& names, std::string_view what, const char* fix) {
-    if (!names.empty()) findings.notice(fmt::format("the log does not carry {}: {}", what, listed(names)), "", fix);
+    if (names.empty()) return;
+    findings.notice(
+        fmt::format("the log does not carry {}: {}", what, listed(names)), "",
+        both.is_far ? "A flow over a path has no cutover, so bring them up to date yourself before the switch." : fix);
   };
   note(tables_where(both.source, tables, "relpersistence = 'u'"), "unlogged tables",
        "None is needed for a migration, since cutover copies them. To have them follow, use ALTER TABLE ... SET "

@@ -53,6 +53,15 @@ std::vector<NeededRole> needed_roles(postgres::Connection& source, const std::ve
   return roles;
 }
 
+std::vector<postgres::ArchiveRole> with_members(postgres::Connection& source, const std::vector<std::string>& names) {
+  std::vector<postgres::ArchiveRole> roles;
+  for (const auto row : source.execute(fmt::format(kWithMembers, postgres::text_array(names)))) {
+    if (roles.empty() || roles.back().name != row.text(0)) roles.push_back({row.text(0), row.flag(1), row.flag(2)});
+    if (!row.null(3)) roles.back().member_of.push_back(row.text(3));
+  }
+  return roles;
+}
+
 // Without being a superuser, one can give a table only to a role that one belongs to, and that could have created it.
 void check_owner(postgres::Connection& target, const NeededRole& role, Findings& findings) {
   const std::string login = display_name(target.user());
@@ -78,6 +87,14 @@ void check_owner(postgres::Connection& target, const NeededRole& role, Findings&
 }
 
 }  // namespace
+
+std::vector<postgres::ArchiveRole> roles_for(postgres::Connection& source,
+                                             const std::vector<const ContentsEntry*>& created,
+                                             bool with_public_schema) {
+  std::vector<std::string> names;
+  for (const NeededRole& role : needed_roles(source, created, with_public_schema, false)) names.push_back(role.name);
+  return with_members(source, names);
+}
 
 std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>& created, bool with_public_schema,
                        const std::optional<std::string>& owner, Findings& findings) {
@@ -123,15 +140,14 @@ std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>&
 
   std::string statements;
   std::vector<std::string> names;
-  for (const auto row : both.source.execute(fmt::format(kWithMembers, postgres::text_array(missing)))) {
-    const std::string name = postgres::identifier(row.text(0));
-    if (contains(present, row.text(0))) continue;  // a namesake on the target gains no rights
-    if (!row.null(3) && !contains(present, row.text(3)))
-      grants += fmt::format("GRANT {} TO {}; ", postgres::identifier(row.text(3)), name);
-    if (contains(names, display_name(row.text(0)))) continue;
-    names.push_back(display_name(row.text(0)));
-    statements +=
-        fmt::format("CREATE ROLE {}{}{}; ", name, row.flag(1) ? " LOGIN" : "", row.flag(2) ? "" : " NOINHERIT");
+  for (const postgres::ArchiveRole& role : with_members(both.source, missing)) {
+    if (contains(present, role.name)) continue;  // a namesake on the target gains no rights
+    for (const std::string& parent : role.member_of) {
+      if (!contains(present, parent))
+        grants += fmt::format("GRANT {} TO {}; ", postgres::identifier(parent), postgres::identifier(role.name));
+    }
+    names.push_back(display_name(role.name));
+    statements += role.creating_sql();
   }
   statements += grants;
   statements.pop_back();

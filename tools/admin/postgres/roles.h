@@ -7,6 +7,9 @@
 
 namespace cairn::admin {
 
+// For a target that cannot be asked which it has.
+std::vector<postgres::ArchiveRole> roles_for(postgres::Connection& source,
+                                             const std::vector<const ContentsEntry*>& created, bool with_public_schema);
 // Returns the statements that create those that are missing. With an `owner`, only policies need the source's roles.
 std::string plan_roles(Databases& both, const std::vector<const ContentsEntry*>& created, bool with_public_schema,
                        const std::optional<std::string>& owner, Findings& findings);

@@ -11,8 +11,6 @@ namespace {
 using postgres::SchemaArchive;
 
 constexpr std::int64_t kClassCatalog = 1259;
-// Each table takes several locks, and the server's lock table is small.
-constexpr std::size_t kMostTablesAtOnce = 1000;
 
 // A view depends on tables through its rule.
 constexpr const char* kDependents = R"(
@@ -78,14 +76,17 @@ class Planner {
       auto& section = entry.after_rows ? plan.archive.after_rows : plan.archive.before_rows;
       section.push_back(entry);
       if (defines_view(entry.object)) section.back().object.clear();
-      if (entry.type == "extension") check_extension(entry.id.second);
+      if (entry.type == "extension" && !request_.both.is_far) check_extension(entry.id.second);
+    }
+    check_replica_triggers();
+    if (request_.both.is_far) {
+      plan.archive.roles = roles_for(source_, chosen, request_.fresh_database);
+      plan.archive.release = release_of(source_);
+      return plan;
     }
     check_collations();
-    check_replica_triggers();
     if (lacks_tablespaces()) plan.archive.options.emplace_back("--no-tablespaces");
-    if (request_.owner) {
-      plan.archive.options.insert(plan.archive.options.end(), {"--no-owner", "--no-acl", "--role=" + *request_.owner});
-    }
+    if (request_.owner) plan.archive.give_to(*request_.owner);
     plan.role_statements = plan_roles(request_.both, chosen, request_.fresh_database, request_.owner, findings_);
     return plan;
   }
@@ -142,7 +143,7 @@ class Planner {
   }
 
   Choice choose(const Contents& contents, const std::vector<UserTable>& tables) {
-    auto existing = postgres::existing_objects(target_);
+    auto existing = request_.both.is_far ? std::set<std::string>{"schema public"} : postgres::existing_objects(target_);
     if (request_.adopts) std::erase_if(existing, defines_view);
     Choice choice(contents, existing);
     std::set<ObjectId> wanted;
@@ -275,12 +276,15 @@ std::optional<SchemaPlan> plan_schema(const SchemaRequest& request, Findings& fi
   return Planner(request, findings).run();
 }
 
-void create_schema(const SchemaPlan& plan, const Endpoint& target, const Path& load_folder) {
+void store_schema(const SchemaPlan& plan, const Path& load_folder) {
   replace_file(SchemaArchive::dump_in(load_folder),
                without_column_versions(read_file(SchemaArchive::dump_in(plan.folder->path()))));
   plan.archive.write(load_folder);
+}
+
+void create_schema(const SchemaPlan& plan, const Endpoint& target, const Path& load_folder) {
   if (!plan.role_statements.empty()) postgres::Connection(target, "cairn").execute(plan.role_statements);
-  const bool at_once = plan.tables <= kMostTablesAtOnce;
+  const bool at_once = plan.tables <= postgres::kMostTablesAtOnce;
   try {
     plan.archive.restore(load_folder, plan.archive.before_rows, at_once ? "--single-transaction" : "--jobs=1",
                          {target});

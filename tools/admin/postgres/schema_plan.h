@@ -29,7 +29,8 @@ struct SchemaPlan {
 
 // Nothing if an obstacle keeps it from planning.
 std::optional<SchemaPlan> plan_schema(const SchemaRequest& request, Findings& findings);
-// Creates what comes before the rows, and leaves the rest in the load's folder.
+void store_schema(const SchemaPlan& plan, const Path& load_folder);
+// Creates what comes before the rows, once it is stored.
 void create_schema(const SchemaPlan& plan, const Endpoint& target, const Path& load_folder);
 
 }  // namespace cairn::admin

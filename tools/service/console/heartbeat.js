@@ -1,7 +1,7 @@
 // Where a commit's time goes, from the last heartbeat or from a trace.
 
 import { h } from "./dom.js";
-import { capital, clock, duration } from "./format.js";
+import { clock, duration } from "./format.js";
 import { control, run, tasks, waiting } from "./tasks.js";
 import { card, empty, problem } from "./widgets.js";
 
@@ -17,7 +17,7 @@ const waterfall = ({ lag_seconds, stages }, caption, test) => {
     { test },
     h("p", h("strong", duration(lag_seconds)), h("span.muted", caption)),
     stages.map(({ name, seconds }, place) => [
-      h("span", capital(name)),
+      h("span", name),
       h(
         ".meter.busy",
         h("span", { style: { "margin-left": share(sum(lengths.slice(0, place))), width: share(lengths[place]) } }),

@@ -26,6 +26,7 @@ const summary = ({
 }) => {
   if (before || after) return [before, after].flatMap((row) => (row ? rowText(row) : [])).join("  →  ");
   if (columns) return columns.map(({ name, type }) => `${name} ${type}`).join(", ");
+  if (record === "heartbeat") return (rest.stamps ?? []).map(({ stage, time }) => `${stage} ${time}`).join("  →  ");
   if (record === "ddl") return [rest.command, rest.objects].flat().join(" · ");
   const fields = Object.entries({ ...(record === "begin" && { committed: commit_time }), ...rest });
   return fields

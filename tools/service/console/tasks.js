@@ -23,7 +23,7 @@ export const run = async (name, method, path, body) => {
     const { response, messages } = await request(method, path, body);
     task.result = response ?? {};
     for (const [severity, tone] of /** @type {const} */ ([
-      ["INFO", "good"],
+      ["INFO", "idle"],
       ["WARNING", "warn"],
     ])) {
       toast(tone, ...messages.filter((message) => message.severity === severity).map(asProblem));

@@ -148,6 +148,7 @@ type TrailRecord = {
   table?: string;
   before?: Row;
   after?: Row;
+  stamps?: { stage: string; time: string }[];
   columns?: { name: string; type: string }[];
   [field: string]: unknown;
 };
