@@ -46,7 +46,7 @@ class FarFlow {
 };
 
 void time_path(const Workload& workload, double scale) {
-  constexpr int kRounds = 3;
+  constexpr int kRounds = 5;
   Arena arena;
   workload.prepare(arena.source(), scale);
   arena.freeze_target();
