@@ -80,6 +80,7 @@ enum ErrorCode : int {
   kTooManyRequests = 7006,
   kCannotListen = 7007,
   kPeerFailed = 7008,
+  kPeerStuck = 7009,
 };
 
 struct Error : std::runtime_error {

@@ -181,7 +181,9 @@ Explanation explain(ErrorCode code) {
     case kCannotListen:
       return {stops, "The service cannot use its address or its certificate.",
               "Choose another address with --listen, or correct dirprm/mgr.prm."};
-    case kPeerFailed: return {retries, "The other end of a path has met an error of its own.", "Mend it there."};
+    case kPeerFailed: return {retries, "The other end of a path is not ready.", "Wait, or see its status."};
+    case kPeerStuck:
+      return {retries, "The other end of a path has met an error that does not pass by itself.", "Mend it there."};
   }
   return {};
 }

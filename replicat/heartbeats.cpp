@@ -35,6 +35,7 @@ void Heartbeats::record_through(std::uint64_t transaction, bool is_idle) {
 
 void Heartbeats::record(Heartbeat beat) {
   recorded_ = SteadyClock::now();
+  target_.read_checkpoint();  // a change takes a round trip too
   beat.stamps.push_back({"target", now()});
   try {
     target_.record_heartbeat(key_, beat);

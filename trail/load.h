@@ -36,6 +36,7 @@ struct LoadRequest {
   Effort effort;
   std::string path;  // that takes it to another deployment. `replicat` is then Load::far_reader().
   Arrival arrival = Arrival::ready;
+  bool is_first = false;  // of a new flow, so it has every table
 
   unsigned lanes() const;
 };

@@ -12,6 +12,6 @@ namespace cairn::trail {
 
 BOOST_DESCRIBE_ENUM(Arrival, ready, unchecked, checked)
 BOOST_DESCRIBE_STRUCT(LoadTable, (), (id, name, targets, keys, spared, by_key, parents))
-BOOST_DESCRIBE_STRUCT(LoadRequest, (), (replicat, tables, replaces, effort, path, arrival))
+BOOST_DESCRIBE_STRUCT(LoadRequest, (), (replicat, tables, replaces, effort, path, arrival, is_first))
 
 }  // namespace cairn::trail

@@ -19,6 +19,10 @@ std::optional<ReaderPosition> find_reader(const Trail& trail, const std::string&
 void save_reader(const Trail& trail, const std::string& reader, const ReaderPosition& position);
 void erase_reader(const Trail& trail, const std::string& reader);
 
+// Whether the path's receiver has ever reported a segment as synced.
+inline bool has_delivered(const Trail& trail, const std::string& path) {
+  return find_reader(trail, path).value_or(ReaderPosition{}).segment.has_value();
+}
 std::vector<std::string> reader_names(const Trail& trail);
 
 // The transaction that every reader has committed. Nothing without readers.

@@ -61,7 +61,7 @@ class Trail {
   void create() const;
   // Unless it exists.
   void await_sender() const;
-  // Of a copy: while this exists, the first segment is refused unless a load has come before it.
+  // Of a copy: while this exists, the first segment is refused unless the flow's first load has come before it.
   Path load_demand() const { return side_file("demands-load"); }
   void destroy() const;
 

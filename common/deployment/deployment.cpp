@@ -19,7 +19,7 @@ std::string environment(const char* name) {
 
 Path choose_home(const std::string& given) {
   if (!given.empty()) return given;
-  if (const auto home = environment("CAIRN_HOME"); !home.empty()) return home;
+  if (auto home = environment("CAIRN_HOME"); !home.empty()) return home;
   if (const auto state = environment("XDG_STATE_HOME"); !state.empty()) return Path(state) / "cairn";
   if (const auto home = environment("HOME"); !home.empty()) return Path(home) / ".local/state/cairn";
   throw Error(kUsage, "there is no folder for the deployment", "", "Give --home DIR, or set CAIRN_HOME.");

@@ -315,9 +315,12 @@ Row Reshape::image(const Scope& scope, Image form, std::string& row) const {
       const bool is_null =
           datum.state == State::null ||
           (datum.state == State::missing && (in_extract_ || (form == Image::update && datum.text == kNoResult)));
-      put_value(row, datum.present() ? Value::of(std::move(datum).stored_as(column.type.kind))
-                     : is_null       ? Value{}
-                                     : kUnchanged);
+      if (!datum.present()) {
+        put_value(row, is_null ? Value{} : kUnchanged);
+        continue;
+      }
+      const std::string stored = std::move(datum).stored_as(column.type.kind);
+      put_value(row, Value::of(stored));
     }
   }
   return row;
@@ -357,7 +360,7 @@ Error Reshape::unsent(const std::string& column) const {
   return {kMappingFailed,
           fmt::format("{}: this needs {} of {}, which the source has not logged with a change", place_,
                       display_name(column), source_.name.text()),
-          "The table did not log whole rows, which ADD TRANDATA with ALLCOLS makes it do.",
+          "The table did not log whole rows, which ADD TRANDATA with ALLCOLS makes it do, in its Extract's deployment.",
           switches_.inserts_changes()
               ? "Pass over the changes made before that with ALTER REPLICAT, or map only the key's columns."
           : in_extract_ ? fmt::format("To start afresh, {}", kReloadAll)

@@ -47,6 +47,9 @@ Address parse_address(std::string_view url, bool is_webhook) {
   if (!parsed || !is_service_url(url) || parsed->host().empty()) throw bad_address("it is no URL with a host");
   if (!is_webhook && contains(url.substr(url.find("://") + 3 + parsed->encoded_authority().size()), '@'))
     throw bad_address("it has an @ after the host");
+  // Boost.URL 1.81 drops what follows a port's digits.
+  if (!is_webhook && url.find('&', url.rfind('@') + 1) < url.find('?'))
+    throw bad_address("its first option needs ? in place of &");
   const std::string scheme = lower(parsed->scheme());
   Address address{scheme != "http" && scheme != "ws", parsed->host_address()};
   if (is_webhook) address.port = address.tls ? 443 : 80;

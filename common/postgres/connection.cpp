@@ -169,7 +169,7 @@ std::string Connection::option(std::string_view keyword) const {
 }
 
 std::chrono::seconds Connection::patience() const {
-  return std::chrono::seconds(std::atoi(option("connect_timeout").c_str()));
+  return std::chrono::seconds(std::strtol(option("connect_timeout").c_str(), nullptr, 10));
 }
 
 Result Connection::execute(const std::string& sql) {

@@ -48,7 +48,7 @@ std::vector<Path> candidate_folders() {
 int release_in(const Path& folder) {
   try {
     const std::string said = run_program({folder / "pg_dump", "--version"});
-    return std::atoi(said.c_str() + said.find(')') + 1);
+    return static_cast<int>(std::strtol(said.c_str() + said.find(')') + 1, nullptr, 10));
   } catch (const Error&) {
     return 0;
   }

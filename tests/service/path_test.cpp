@@ -108,17 +108,34 @@ TEST_CASE(
     CHECK_THAT(far.failure(), Contains("the target has rows in public.item"));
     CHECK(far.target.sql("select id from item") == "7");
     far.target.sql("truncate item");
+    far.receiver.cairn({"start", "flow"});
+    far.expect_equal();
   }
-  SECTION("no load") {
+  SECTION("no first load") {
     far.push({}, {"--no-load"});
     far.source.sql("insert into item values (2, 'later')");
-    eventually("the sender is told",
-               [&] { return Contains("its sender has none for it").match(far.home.cairn({"status"})); });
+    far.home.cairn({"reload", "flow", "secret", "--replace"});
+    CHECK_THAT(far.failure(), Contains("its sender has none for it"));
     CHECK(far.target.sql("select count(*) from item") == "0");
-    far.home.cairn({"reload", "flow", "*.*", "--replace"});
   }
-  far.receiver.cairn({"start", "flow"});
+}
+
+TEST_CASE("a receiver that is made anew is not sent what its target already has") {
+  const Far far;
+  far.on_both("create table visit (page text)");
+  far.push({"--no-load"});
+  far.source.sql("insert into visit values ('once')");
+  far.wait();
+  far.receiver.cairn({"remove", "flow", "--force"});
+  far.receiver.cairn({"start", "flow", "peer", far.target.url(), "--no-load"});
+  CHECK_THAT(far.failure(), Contains("no longer has what path flow_dp has delivered"));
+  CHECK(far.target.sql("select page from visit") == "once");
+
+  far.home.cairn({"remove", "flow", "--force"});
+  far.receiver.cairn({"remove", "flow", "--force"});
+  far.push({}, {"--replace"});
   far.expect_equal();
+  CHECK_THAT(far.receiver.shell("ALTER CREDENTIALSTORE ROTATE flow_target PASSWORD trusted"), Contains("is rotated"));
 }
 
 TEST_CASE("a load waits for a Replicat that is added later, and is never given up in silence") {
@@ -155,6 +172,19 @@ TEST_CASE("a pulled flow may have another name, and a second receiver does not t
   const sandbox::Home second;
   second.shell(fmt::format("ADD DISTPATH flow_dp SOURCE '{}' TARGET flow\nSTART flow_dp", url));
   CHECK_THAT(second.cairn({"status"}), Contains("another path is connected as flow_dp"));
+  second.shell("STOP flow_dp");
+  second.attempt({"start", "more", url, pair.target.url()});
+  eventually("one that gets no load is forgotten", [&] {
+    return Contains("more_dp is disconnected").match(service.log()) &&
+           !Contains("more_dp").match(pair.home.cairn({"status", "flow"}));
+  });
+
+  pair.home.cairn({"remove", "flow", "--force"});
+  pair.home.cairn({"start", "flow", pair.source.url(), "peer", "--replace"});
+  eventually("the old receiver is refused", [&] { return receiver.status("copy_dp").state == ProcessState::abended; });
+  receiver.cairn({"remove", "copy", "--force"});
+  receiver.cairn({"start", "copy", url, pair.target.url()});
+  pair.expect_equal();
 }
 
 TEST_CASE("a sender keeps its trail until the receiver has synced it") {
@@ -236,6 +266,7 @@ TEST_CASE("a path reaches only its own trail, and only a service that it can tru
   CHECK_THAT(refusal(far.url + "&trail=other"), Contains("user far may not write trail other"));
   CHECK_THAT(refusal(far.url + "&trail=flow", true), Contains("user far may not read trail flow"));
   CHECK_THAT(refusal(far.url + "&trail=../flow"), Contains("cannot be a name"));
+  CHECK_THAT(refusal(login + "&trail=flow"), Contains("needs ? in place of &"));
   CHECK_THAT(refusal(login), Contains("CAIRN-7004"));
   CHECK_THAT(refusal(login + "?fingerprint=" + std::string(64, 'a')), Contains("CAIRN-7004"));
   CHECK_THAT(refusal("http://far:password@192.0.2.1"), Contains("CAIRN-7004"));

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "support.h"
+#include "trail/path/tail.h"
 #include "trail/reader.h"
 #include "trail/retention.h"
 #include "trail/writer.h"
@@ -22,8 +23,8 @@ struct TrailOnDisk {
   TrailOnDisk() { trail.create(); }
 
   // Returns each committed transaction as read_all() describes it.
-  Transactions write(std::mt19937& random, int count, trail::WriterLimits limits) const {
-    trail::Writer writer(trail, limits);
+  Transactions write(std::mt19937& random, int count, trail::WriterLimits limits, trail::WriterRole role = {}) const {
+    trail::Writer writer(trail, limits, role);
     writer.attach(kSource, Csn{1});
     Transactions written;
     while (std::ssize(written) < count) {
@@ -261,6 +262,65 @@ TEST_CASE("the bytes are those of the example in the format's specification") {
   std::string actual;
   boost::algorithm::hex_lower(header + frame + mark, std::back_inserter(actual));
   CHECK(actual == specified);
+}
+
+TEST_CASE("a copy that is resumed at any frame has its original's transactions, whichever of the two is encrypted") {
+  const auto seed = GENERATE(range(0U, 12U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const TrailOnDisk original;
+  const TrailOnDisk copy;
+  for (const TrailOnDisk* side : {&original, &copy}) create_directory(side->folder.path() / "dircrd");
+  copy.trail.destroy();
+  copy.trail.await_sender();
+  const bool hides = seed % 3 == 0;
+  const Transactions written = original.write(random, 30, {1500, 200}, {.encrypts = seed % 2 == 0});
+
+  const auto connect = [&](std::size_t frames_until_cut) {
+    trail::Writer writer(copy.trail, {}, {.copies = true});
+    const trail::StreamPlace place{
+        {}, writer.segment(), writer.frames_in_segment(), writer.last_transaction(), writer.csn()};
+    trail::Tail tail(original.trail, {}, writer.source() ? std::optional(place) : std::nullopt, std::nullopt);
+    for (bool unused = false; const auto message = tail.next(unused);) {
+      ByteReader in(*message);
+      if (trail::Say{in.byte()} == trail::Say::segment) {
+        writer.copy_segment(parse_struct<trail::SegmentStart>(in.rest()).header, hides);
+        continue;
+      }
+      for (in.take(2); !in.empty();) {
+        if (frames_until_cut-- == 0) return false;
+        const trail::FrameSummary summary = trail::take_summary(in);
+        const auto size = in.fixed<std::uint32_t>();
+        writer.copy_frame(summary, {in.string(), size});
+        if (random() % 4 == 0) writer.sync();
+      }
+    }
+    writer.sync();
+    return true;
+  };
+  while (!connect(random() % 8)) {
+  }
+  CHECK(copy.read_all() == written);
+  CHECK(copy.trail.segments() == original.trail.segments());
+  CHECK(trail::SegmentReader(copy.trail.segment_path(0)).header().sealed_key.empty() != hides);
+}
+
+TEST_CASE("an encrypted frame that has been moved is refused, even with a right checksum") {
+  const auto shift = GENERATE(0U, 1U);
+  TrailOnDisk disk;
+  create_directory(disk.folder.path() / "dircrd");
+  disk.write(disk.dice, 5, {}, {.encrypts = true});
+  trail::SegmentReader segment(disk.trail.segment_path(0));
+  const auto summary = segment.next_frame(segment.file().size());
+  trail::FrameEncoder encoder(1);
+  // Without a key the encoder takes a payload as it is, so this is the one that was sealed for that offset.
+  const std::string sealed(
+      encoder.encode(segment.packed(), *summary, 0, {0, segment.frame_offset() + shift}, segment.key()).substr(49));
+  const trail::Packed moved{sealed, segment.packed().records_size};
+  std::string frame(encoder.encode(moved, *summary, segment.header().incarnation, {0, segment.frame_offset()}));
+  File(segment.file().path(), File::Mode::write).write_at(segment.frame_offset(), frame);
+  CHECK_THAT(error_of([&] { disk.read_all(); }),
+             Contains(shift == 0 ? "no error" : "an encrypted frame has been changed"));
 }
 
 }  // namespace cairn::test

@@ -30,6 +30,7 @@ class Surveyor {
   explicit Surveyor(const CheckRequest& request) : request_(request), ends_(request.ends) {}
 
   Survey run() {
+    survey_.is_of_new_flow = is_new_flow();
     if (ends_.source.is_peer()) return run_on_target();
     attempt([&] { source_ = open_source(ends_.source); });
     if (!is_far_) attempt([&] { target_ = open_target(ends_.target); });

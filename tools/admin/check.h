@@ -44,7 +44,8 @@ struct Survey {
   std::optional<std::string>
       described;                     // the source's schema before all else was examined, if its changes are to follow
   std::optional<SchemaPlan> schema;  // if the target lacks tables
-  bool builds_all_parts = false;     // that plan has the keys and indexes of every table
+  bool is_of_new_flow = false;
+  bool builds_all_parts = false;  // that plan has the keys and indexes of every table
 };
 
 Survey survey(const CheckRequest& request);

@@ -10,6 +10,7 @@ namespace {
 
 // Empty parts of an address come from the environment, and a service file may fill them differently.
 std::string account_of(const Endpoint& endpoint) {
+  if (endpoint.address.empty()) return "";
   if (endpoint.is_peer()) {
     const net::Address address = net::parse_address(endpoint.address);
     return address.user + '@' + address.place();
@@ -72,6 +73,7 @@ std::vector<Connection> list_connections(const Deployment& deployment) {
   };
   std::vector<Connection> connections;
   for (const Credential& credential : store.all()) {
+    if (credential.endpoint.is_peer() && credential.endpoint.address.empty()) continue;  // a flow's "peer"
     const Credential* real = original(credential.alias);
     if (real == nullptr) real = &credential;
     Connection& listed =

@@ -88,7 +88,9 @@ bool exists_already(const Deployment& deployment, const FlowRequest& request) {
   };
   if (!same(names.source, request.source) || !same(names.target, request.target)) {
     throw Error(kAlreadyExists, fmt::format("flow {} exists already, between other databases", request.name), "",
-                fmt::format("Choose another name, or run: cairn remove {}", request.name));
+                fmt::format("Choose another name, or run: cairn remove {}\nIf only an address has changed, use ALTER "
+                            "CREDENTIALSTORE REPLACE USER for alias {} or {}.",
+                            request.name, names.source.name, names.target.name));
   }
   const auto differs = [&](const auto& file) {
     return read_file(deployment.parameter_file(file.first)) != file.second;

@@ -88,8 +88,8 @@ trail::Load request_load(const trail::Trail& trail, const std::string& reader, c
     const bool is_far = target.is_peer();
     if (survey.schema) store_schema(*survey.schema, load.folder());
     if (survey.schema && !is_far) create_schema(*survey.schema, target, load.folder());
-    load.publish(
-        {is_far ? load.far_reader() : reader, survey.load, options.replaces, options.effort, is_far ? reader : ""});
+    load.publish({is_far ? load.far_reader() : reader, survey.load, options.replaces, options.effort,
+                  is_far ? reader : "", trail::Arrival::ready, survey.is_of_new_flow});
   } catch (const std::exception&) {
     load.erase();
     throw;

@@ -35,7 +35,7 @@ Overview overview(const Deployment& deployment, const std::string& flow, const S
     pipeline.groups.push_back(group_health(deployment, group));
   }
   for (const trail::Peer& peer : trail::load_peers(deployment)) {
-    if (!flow.empty() && found.flows.front().link != peer.name) continue;
+    if (!flow.empty() && found.flows.front().trail() != peer.trail) continue;
     pipeline_of(deployment, peer.trail, found.pipelines)
         .peers.push_back({peer, trail::read_link_state(deployment, peer.name)});
   }

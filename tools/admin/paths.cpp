@@ -44,7 +44,10 @@ void hold_trail(const Deployment& deployment, const std::string& name, const std
 std::optional<trail::Peer> peer_for(const Deployment& deployment, const trail::Peer& asking) {
   if (!asking.sends) return writing_peer(deployment, asking.trail);
   auto half = trail::find_peer(deployment, asking.trail + "_dp");
-  if (half && half->sends && asking.name.ends_with("_dp") && (half->user.empty() || half->path_id == asking.path_id))
+  const bool may_be_half =
+      half && half->sends && asking.name.ends_with("_dp") && (half->user.empty() || half->user == asking.user);
+  if (may_be_half &&
+      (half->path_id == asking.path_id || !trail::has_delivered(trail_named(deployment, half->trail), half->name)))
     return half;
   return trail::find_peer(deployment, asking.name);
 }
@@ -126,16 +129,17 @@ trail::Peer expect_trail(const Deployment& deployment, const std::string& trail,
   return peer;
 }
 
-trail::Peer admit_peer(const Deployment& deployment, const trail::Peer& asking, bool is_operator) {
+std::pair<trail::Peer, bool> admit_peer(const Deployment& deployment, const trail::Peer& asking, bool is_operator) {
   const auto is_asking = [&](const trail::Peer& peer) {
     return peer.sends == asking.sends && peer.trail == asking.trail;
   };
   if (const auto known = peer_for(deployment, asking);
       known && is_asking(*known) && known->user == asking.user && known->path_id == asking.path_id)
-    return *known;
+    return {*known, false};
 
   const File lock = deployment.lock();
   auto peer = peer_for(deployment, asking);
+  const bool is_new = !peer;
   // Otherwise a sender that outlives its flow here would fill the disk with a trail that nothing reads.
   if (!peer && (asking.sends ? !trail_named(deployment, asking.trail).exists() : !is_operator)) {
     throw Error(kPeerFailed, fmt::format("it {} no trail {}", asking.sends ? "has" : "expects", asking.trail), "",
@@ -160,7 +164,7 @@ trail::Peer admit_peer(const Deployment& deployment, const trail::Peer& asking, 
   peer->user = asking.user;
   peer->path_id = asking.path_id;
   trail::save_peer(deployment, *peer);
-  return *peer;
+  return {*peer, is_new};
 }
 
 void require_no_paths(const Deployment& deployment, const std::string& trail, std::string_view action) {

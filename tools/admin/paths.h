@@ -24,8 +24,8 @@ void delete_peer(const Deployment& deployment, const trail::Peer& peer);
 std::optional<trail::Peer> writing_peer(const Deployment& deployment, const std::string& trail);
 // Lets another deployment send this trail, unless one may already.
 trail::Peer expect_trail(const Deployment& deployment, const std::string& trail, const std::string& name = {});
-// The peer that a connection is for, which is added if need be. This takes the lock.
-trail::Peer admit_peer(const Deployment& deployment, const trail::Peer& asking, bool is_operator);
+// The peer that a connection is for, and whether it has had to be added. This takes the lock.
+std::pair<trail::Peer, bool> admit_peer(const Deployment& deployment, const trail::Peer& asking, bool is_operator);
 
 // Throws if a path or a peer sends or fills the trail, which `action` would break.
 void require_no_paths(const Deployment& deployment, const std::string& trail, std::string_view action);

@@ -15,6 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A path whose error has just been mended connects again within this.
+constexpr auto kLongestRetry = 7s;
+
 class Waiter {
  public:
   Waiter(const Deployment& deployment, const Flow& flow, const Patience& patience, bool needs_extract = true)
@@ -133,6 +136,10 @@ class Waiter {
                               patience_.seconds.value_or(waited.count())),
                   reason, fmt::format("Wait longer, or watch it with: cairn status {} --watch", flow_.name));
     }
+    const auto problem = flow_.link.empty() || waited < kLongestRetry
+                             ? std::nullopt
+                             : trail::read_link_state(deployment_, flow_.link).problem;
+    if (problem && (problem->code == kPeerStuck || !problem->error().transient())) throw problem->error();
     if (patience_.meanwhile) patience_.meanwhile();
     std::this_thread::sleep_for(std::clamp<std::chrono::duration<double>>(waited / 50, 1ms, 50ms));
     look();

@@ -46,7 +46,7 @@ int trace(const Deployment& deployment, const Options& options) {
     return 0;
   }
   for (std::size_t stage = 0; stage < beat.stamps.size(); ++stage) {
-    fmt::print("{}  {:<20}{}\n", format_utc(beat.stamps[stage].time), beat.stamps[stage].stage,
+    fmt::print("{}  {:<{}}{}\n", format_utc(beat.stamps[stage].time), beat.stamps[stage].stage, stage == 0 ? 1 : 20,
                stage == 0 ? "" : fmt::format(" {:+10.3f} ms", 1000 * beat.stage_seconds(stage)));
   }
   fmt::print("End to end: {:.3f} ms.\n", 1000 * beat.travel_seconds());

@@ -68,8 +68,8 @@ void take_input(const Route& route, const net::Request& request, Call& call) {
   const auto field_named = [&](const std::string& name) {
     const auto found = std::ranges::find(route.fields, name, &Field::name);
     if (found != route.fields.end()) return *found;
-    std::vector<std::string> names;
-    for (const Field& field : route.fields) names.emplace_back(field.name);
+    std::vector<std::string> names(route.fields.size());
+    std::ranges::transform(route.fields, names.begin(), &Field::name);
     throw Error(kUsage, fmt::format("there is no field \"{}\"", name), "",
                 names.empty() ? "This request has none." : fmt::format("This request has: {}.", listed(names)));
   };
@@ -254,7 +254,7 @@ std::string take_printed() {
   std::fflush(stdout);
   std::string text = read_file(printed_file().open_path());
   printed_file().truncate(0);
-  std::rewind(stdout);
+  std::fseek(stdout, 0, SEEK_SET);
   return text;
 }
 

@@ -5,6 +5,7 @@
 #include "tools/admin/groups.h"
 #include "tools/admin/paths.h"
 #include "trail/path/session.h"
+#include "trail/retention.h"
 
 namespace cairn::service {
 namespace {
@@ -30,7 +31,9 @@ void Peers::serve(const net::Target& target, const admin::User& user, net::Link&
     throw Error(kForbidden, fmt::format("user {} may not {} trail {}", user.name, verb, asking.trail), "",
                 fmt::format("There, make a user with: cairn user add NAME --{}s {}", verb, asking.trail));
   }
-  const trail::Peer peer = admin::admit_peer(deployment_, asking, is_operator);
+  const auto admitted = admin::admit_peer(deployment_, asking, is_operator);
+  const trail::Peer& peer = admitted.first;
+  const trail::Trail trail = admin::trail_named(deployment_, peer.trail);
   const auto check_rights = [&, checked = SteadyClock::now()](const trail::LinkState&) mutable {
     if (SteadyClock::now() - checked < kRightsInterval) return;
     checked = SteadyClock::now();
@@ -46,7 +49,7 @@ void Peers::serve(const net::Target& target, const admin::User& user, net::Link&
               peer.trail);
     trail::run_path({.deployment = deployment_,
                      .name = peer.name,
-                     .trail = admin::trail_named(deployment_, peer.trail),
+                     .trail = trail,
                      .sends = peer.sends,
                      .on_progress = check_rights},
                     link);
@@ -54,6 +57,11 @@ void Peers::serve(const net::Target& target, const admin::User& user, net::Link&
     log::info("path {} is disconnected: {}", peer.name, current_error().what());
   }
   leave(peer.name);
+  // A stranger that has taken nothing must not hold the trail back.
+  if (!peer.sends || !admitted.second) return;
+  const File lock = deployment_.lock();
+  const bool is_same = trail::find_peer(deployment_, peer.name).value_or(trail::Peer{}).path_id == peer.path_id;
+  if (is_same && !trail::has_delivered(trail, peer.name)) admin::delete_peer(deployment_, peer);
 }
 
 // After a cut, the old connection may still look alive. A trail's lock does not shut out this process's own threads.

@@ -91,7 +91,7 @@ std::optional<net::Certificate> choose_certificate(const Deployment& deployment,
                                                    bool is_needed) {
   if (!manager.certificate.empty()) return net::Certificate{manager.certificate, manager.key};
   if (!is_needed) return std::nullopt;
-  const net::Certificate own{deployment.certificate_file("crt"), deployment.certificate_file("key")};
+  net::Certificate own{deployment.certificate_file("crt"), deployment.certificate_file("key")};
   if (!exists(own.chain)) net::create_certificate(own.chain, own.key);
   return own;
 }

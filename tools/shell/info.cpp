@@ -33,7 +33,7 @@ void line(std::string_view label, const std::string& text) { fmt::print("{:<20} 
 
 void print_link(const trail::LinkState& link) {
   if (link.contact == Timestamp{}) return line("Remote", "never connected");
-  line("Remote", fmt::format("{}, {} {}", link.remote, link.connected() ? "connected at" : "last heard",
+  line("Remote", fmt::format("{}, {} {}", link.remote, link.connected() ? "connected, last heard" : "last heard",
                              format_local(link.contact)));
   line("Transactions", fmt::format("{} received of {}", link.received, std::max(link.written, link.received)));
   for (const auto& [name, status] : link.replicats)

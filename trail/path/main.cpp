@@ -18,7 +18,10 @@ void connect_once(Process& process) {
        .headers = {{"authorization", net::basic_authorization(address.user, endpoint.current_password())}}});
   if (refusal) {
     const Error cause = net::refusal_in(*refusal, address);
-    throw Error(cause.code, fmt::format("{} says: {}", address.place(), cause.what()), cause.detail, cause.hint);
+    throw Error(cause.code, fmt::format("{} says: {}", address.place(), cause.what()), cause.detail,
+                cause.code == kUnauthorized
+                    ? "Store the right password with ALTER CREDENTIALSTORE ROTATE, and start the path again."
+                    : cause.hint);
   }
   log::info("connected to {}", address.place());
   const auto show = [&](const LinkState& state) {

@@ -6,7 +6,8 @@ Say take_kind(ByteReader& in, const net::Link& link) {
   const Say kind{in.byte()};
   if (kind != Say::failure) return kind;
   const auto problem = parse_struct<Problem>(in.rest());
-  throw Error(kPeerFailed, fmt::format("{} says: {}", link.remote(), problem.message), problem.detail, problem.hint);
+  throw Error(problem.error().transient() ? kPeerFailed : kPeerStuck,
+              fmt::format("{} says: {}", link.remote(), problem.message), problem.detail, problem.hint);
 }
 
 Hello greet(net::Link& link, const Hello& own, const Trail& trail) {

@@ -85,7 +85,8 @@ class Receiver {
   void take_segment(const SegmentStart& start) {
     if (start.stream.load == 0 && (start.header.incarnation != incarnation_ || incarnation_ == 0))
       throw Malformed("a segment is of another trail");
-    if (start.stream.load == 0 && !writer({}).source() && loads_.empty() && exists(trail_.load_demand())) {
+    const bool has_first_load = !loads_.empty() && loads_.begin()->second.request.is_first;
+    if (start.stream.load == 0 && !writer({}).source() && !has_first_load && exists(trail_.load_demand())) {
       throw Error(kWrongState, fmt::format("flow {} awaits a load, and its sender has none for it", trail_.name()),
                   "Changes alone would leave the target without the rows that the source had before.",
                   fmt::format("{} If the target has those rows, give --no-load to both.", kBeginAnew));

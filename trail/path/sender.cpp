@@ -35,6 +35,13 @@ class Sender {
         link_,
         {.incarnation = trail_.mark().incarnation, .selection = session_.selection, .encrypts = session_.encrypts},
         trail_);
+    // A new Replicat would apply again what the old one has, or begin without the first load.
+    if (receiver_.incarnation == 0 && has_delivered(trail_, session_.name)) {
+      throw Error(kOtherTrail,
+                  fmt::format("the receiver no longer has what path {} has delivered of trail {}", session_.name,
+                              trail_.name()),
+                  "Sending it again could apply transactions twice.", kBeginAnew);
+    }
     const PathSelection& selection = session_.selection.filters() ? session_.selection : receiver_.selection;
     if (selection.filters()) tables_ = selection.tables();
     watch_.add(trail_.mark_path());

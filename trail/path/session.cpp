@@ -1,5 +1,6 @@
 #include "trail/path/session.h"
 
+#include "common/text.h"
 #include "trail/path/messages.h"
 
 namespace cairn::trail {
@@ -59,7 +60,8 @@ void run_path(const PathSession& session, net::Link& link) {
     }
   } catch (const std::exception&) {
     const Error cause = current_error();
-    take_leave(session, link, gauge.state, cause, cause.code != kPeerUnreachable && cause.code != kPeerFailed);
+    take_leave(session, link, gauge.state, cause,
+               !contains(std::array{kPeerUnreachable, kPeerFailed, kPeerStuck}, cause.code));
     throw;
   }
 }

@@ -28,18 +28,19 @@ const waterfall = ({ lag_seconds, stages }, caption, test) => {
 };
 
 /** @type {(chain: Chain) => View} */
-export const heartbeatCard = ({ flow, processes }) => {
-  const heartbeat = processes.find((process) => process.heartbeat)?.heartbeat;
+export const heartbeatCard = ({ flow, processes, peers }) => {
+  const far = [...processes, ...peers].flatMap(({ replicats }) => replicats ?? []);
+  const heartbeat = [...processes, ...far].find((process) => process.heartbeat)?.heartbeat;
   const name = `trace ${flow?.name}`;
   /** @type {Task<Timing> | undefined} */
   const trace = tasks.get(name);
   const start = () => run(name, "POST", `flows/${flow?.name}/trace`, {});
   return card(
     "Heartbeat",
-    flow?.whole && control("Trace", start, { test: "flow-trace", disabled: trace?.running }),
+    typeof flow?.source === "string" && control("Trace", start, { test: "flow-trace", disabled: trace?.running }),
     heartbeat
       ? waterfall(heartbeat, `end to end, ${duration(Math.round(heartbeat.age_seconds))} ago`, "heartbeat")
-      : empty(flow?.target === null ? "Heartbeats arrive in the other deployment." : "No heartbeat has arrived yet."),
+      : empty("No heartbeat has arrived yet."),
     trace?.running && waiting(trace, "Following a marker to the target…"),
     trace?.error && h(".padded", problem(trace.error, "bad")),
     trace?.result && waterfall(trace.result, `traced at ${clock(trace.started)}`, "trace-result"),

@@ -64,6 +64,7 @@ type Process = {
   bytes?: number;
   bytes_per_second?: number;
   remote?: string;
+  replicats?: Pick<Process, "heartbeat">[];
 };
 type Peer = {
   name: string;
@@ -72,6 +73,7 @@ type Peer = {
   remote: string;
   connected: boolean;
   contact: string | null;
+  replicats: Pick<Process, "heartbeat">[];
   transaction: number;
   bytes: number;
 };
