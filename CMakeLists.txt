@@ -21,7 +21,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 # GCC 12 reports false overlaps inside std::string (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(CAIRN_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all $<$<BOOL:${CAIRN_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  # CI compiles these builds from cold, and only the fuzzers gain from optimizing.
+  add_compile_options(-O$<BOOL:${CAIRN_FUZZ}> -fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all $<$<BOOL:${CAIRN_FUZZ}>:-fsanitize=fuzzer-no-link>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${CAIRN_SANITIZE})
 endif()
@@ -47,6 +48,11 @@ function(cairn_folder name)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/include/${name} SYMBOLIC)
   target_include_directories(cairn_${name} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
+  # Not in the usual build, where they would hide missing includes, and where clang-tidy could not read them.
+  if(CAIRN_SANITIZE)
+    target_precompile_headers(cairn_${name} PRIVATE <algorithm> <boost/describe.hpp> <boost/json/value.hpp>
+      <boost/unordered/unordered_flat_map.hpp> <chrono> <filesystem> <fmt/format.h> <functional> <map> <mutex> <set> <thread>)
+  endif()
 endfunction()
 
 include(common/embed.cmake)

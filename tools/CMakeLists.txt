@@ -78,6 +78,9 @@ cairn_folder(tools
   shell/shell.cpp
   shell/statistics.cpp)
 target_link_libraries(cairn_tools PUBLIC cairn_extract cairn_replicat PRIVATE OpenSSL::Crypto PkgConfig::libedit PkgConfig::libjwt)
+if(CAIRN_SANITIZE)
+  target_compile_options(cairn_tools PRIVATE -O0)
+endif()
 
 file(GLOB console RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   service/console/*.css service/console/*.html service/console/*.js service/console/*.svg)
