@@ -3,6 +3,7 @@
 
 #include "common/crypto.h"
 #include "common/language/manager.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "tools/admin/manager.h"
 #include "tools/admin/processes.h"
@@ -56,7 +57,10 @@ int add_user(const Deployment& deployment, const Options& options) {
   fmt::print("User {} is {}, with role {}.\n", user.name, is_new ? "added" : "replaced", role_name(user.role));
   if (!options.reads_password) fmt::print("Its password, which is not shown again: {}\n", password);
   const auto service = admin::find_service(deployment);
-  if (!service) return 0;
+  if (!service) {
+    log::notice("the service is not running. Put the user and password into the address that \"cairn serve\" prints.");
+    return 0;
+  }
   std::string url = service->reachable().url();
   url.insert(url.find("//") + 2, fmt::format("{}{}@", user.name, options.reads_password ? "" : ':' + password));
   fmt::print("Its address: {}\n", url);
