@@ -120,6 +120,23 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("a trail that an operator has sent ahead becomes a flow only with its first load") {
+  const bool is_first = GENERATE(true, false);
+  const Far far;
+  far.on_both(kTables);
+  far.source.sql("insert into item values (1, 'old')");
+  std::vector<std::string> sending{"start", "flow", far.source.url(),
+                                   far.service.add_user("boss", {"--role", "operator"})};
+  if (!is_first) sending.emplace_back("--no-load");
+  far.home.cairn(sending);
+  if (!is_first) far.home.cairn({"reload", "flow", "secret", "--replace"});
+  const trail::Trail copy = admin::trail_named(far.receiver.deployment(), "flow");
+  eventually("a load has arrived", [&] { return !copy.segments().empty() && !trail::Load::all(copy).empty(); });
+  const auto outcome = far.receiver.attempt({"start", "flow", "peer", far.target.url()});
+  CHECK(Contains("parts of a flow flow exist already").match(outcome.err) != is_first);
+  if (is_first) far.expect_equal();
+}
+
 TEST_CASE("a receiver that is made anew is not sent what its target already has") {
   const Far far;
   far.on_both("create table visit (page text)");

@@ -72,8 +72,11 @@ void add_link(const Deployment& deployment, const FlowRequest& request) {
 // An operator's path makes the trail if it connects first.
 bool is_arriving(const Deployment& deployment, const FlowRequest& request) {
   const trail::Trail trail = trail_named(deployment, request.name);
-  return request.source.is_peer() && request.source.address.empty() && writing_peer(deployment, request.name) &&
-         (!request.load || trail.segments().empty() || !trail::Load::all(trail).empty());
+  if (!request.source.is_peer() || !request.source.address.empty() || !writing_peer(deployment, request.name))
+    return false;
+  const auto loads = trail::Load::all(trail);
+  const bool has_first_load = !loads.empty() && loads.front().request().value_or(trail::LoadRequest{}).is_first;
+  return !request.load || trail.segments().empty() || has_first_load;
 }
 
 Parameters parsed(const std::string& name, const std::string& text) { return parse_parameters(name + ".prm", text); }
