@@ -32,6 +32,7 @@ bool Pulse::read_settings() {
 void Pulse::run(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [&] { calls_.wakeup.signal(); });
   std::unique_ptr<SourceSetup> source;
+  std::string slot;
   std::vector<std::uint64_t> due;
   std::string last_said;
   for (auto last = SteadyClock::now(); !stop.stop_requested();) {
@@ -49,10 +50,11 @@ void Pulse::run(const std::stop_token& stop) {
     }
     try {
       read_settings();
+      if (slot.empty()) slot = load_registration(process_.deployment(), process_.group().name).slot;
       if (!source) source = source_engine(process_.endpoint()).open_setup(process_.endpoint());
       const std::stop_callback interrupt(stop, [&] { source->interrupt(); });
       last = SteadyClock::now();
-      source->beat(load_registration(process_.deployment(), process_.group().name).slot, due.front());
+      source->beat(slot, due.front());
       due.erase(due.begin());
       last_said.clear();
     } catch (const std::exception&) {

@@ -11,6 +11,10 @@ std::string identifier(const TableName& name) { return identifier(name.schema) +
 
 std::string literal(std::string_view text) { return enclose(text, '\''); }
 
+bool is_superuser(Connection& connection) { return connection.execute("show is_superuser").front().text(0) == "on"; }
+
+int release_of(const Connection& connection) { return connection.server_version() / 10000; }
+
 std::string open_transactions(Connection& connection) {
   return connection
       .execute(R"(

@@ -26,6 +26,10 @@ std::string output_text(std::string_view value);
 
 class Connection;
 
+bool is_superuser(Connection& connection);
+// Such as 15.
+int release_of(const Connection& connection);
+
 // A sentence naming the oldest open transactions, for an error's detail.
 std::string open_transactions(Connection& connection);
 

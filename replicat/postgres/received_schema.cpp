@@ -36,7 +36,7 @@ void create_received_schema(const postgres::ProgramLogin& login, postgres::Conne
                             const std::optional<std::string>& owner) {
   auto archive = postgres::SchemaArchive::read(folder);
   if (!archive) return;
-  const int newest = connection.server_version() / 10000;
+  const int newest = release_of(connection);
   const auto programs = postgres::find_programs(archive->release, newest);
   if (!programs) {
     throw Error(
@@ -58,7 +58,7 @@ void create_received_schema(const postgres::ProgramLogin& login, postgres::Conne
     // That entry only sets its owner, which a fresh database takes over.
     const auto schema = std::ranges::find(archive->before_rows, "schema public", &postgres::ArchiveEntry::object);
     if (schema != archive->before_rows.end() && tables == std::ranges::count_if(archive->before_rows, is_table) &&
-        connection.execute("show is_superuser").front().text(0) == "on") {
+        is_superuser(connection)) {
       entries.insert(entries.begin(), *schema);
     }
     const bool at_once = tables <= std::ptrdiff_t{postgres::kMostTablesAtOnce};

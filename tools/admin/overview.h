@@ -59,6 +59,7 @@ boost::json::object alarm_json(const Alarm& alarm);
 boost::json::object stages_json(const Heartbeat& beat);
 boost::json::value problem_json(const std::optional<Problem>& problem);
 boost::json::value seconds_json(double seconds);
+boost::json::value time_json(Timestamp time);
 // Below /services/v2: "extracts", "replicats", or for paths that send and pull "sources" and "targets".
 std::string_view collection_of(const Group& group);
 

@@ -40,7 +40,7 @@ json::object peer_json(const PeerHealth& health) {
                       {"trail", peer.trail},
                       {"direction", peer.sends ? "sends" : "receives"},
                       {"connected", link.connected()},
-                      {"contact", link.contact == Timestamp{} ? json::value() : json::value(format_utc(link.contact))},
+                      {"contact", time_json(link.contact)},
                       {"transaction", link.received},
                       {"error", problem_json(link.problem)}};
   describe_link(link, object);
@@ -153,6 +153,8 @@ json::value seconds_json(double seconds) {
   const double rounded = std::round(seconds * 1e4) / 1e4;
   return rounded == std::floor(rounded) ? json::value(std::llround(rounded)) : json::value(rounded);
 }
+
+json::value time_json(Timestamp time) { return time == Timestamp{} ? json::value() : json::value(format_utc(time)); }
 
 std::string_view collection_of(const Group& group) {
   if (group.kind == GroupKind::path) return group.pulls ? "targets" : "sources";

@@ -204,6 +204,12 @@ std::vector<std::string> Call::texts(std::string_view pointer) const {
   return all;
 }
 
+bool Call::wants_running() const {
+  const std::string wanted = text("/status");
+  if (wanted != "running" && wanted != "stopped") throw bad_field("status", R"("running" or "stopped")");
+  return wanted == "running";
+}
+
 net::Target resource_of(const net::Request& request) {
   net::Target target = net::parse_target(request.target);
   auto& segments = target.segments;

@@ -85,11 +85,7 @@ json::value create_flow(const Call& call) {
   return run(cli::start, call);
 }
 
-json::value change_flow(const Call& call) {
-  const std::string wanted = call.text("/status");
-  if (wanted != "running" && wanted != "stopped") throw Error(kUsage, R"("status" must be "running" or "stopped")");
-  return run(wanted == "running" ? cli::start : cli::stop, call);
-}
+json::value change_flow(const Call& call) { return run(call.wants_running() ? cli::start : cli::stop, call); }
 
 json::value delete_flow(const Call& call) { return run(cli::remove, call); }
 json::value reload_flow(const Call& call) { return run(cli::reload, call); }

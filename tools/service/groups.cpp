@@ -14,6 +14,7 @@
 namespace cairn::service {
 namespace {
 
+using admin::time_json;
 using Commands = std::vector<std::vector<std::string>>;
 
 // A pump is both an Extract and a path.
@@ -37,8 +38,6 @@ std::string config_of(const Call& call) {
   return fmt::format("{}\n", fmt::join(call.texts("/config"), "\n"));
 }
 
-json::value time_json(Timestamp time) { return time == Timestamp{} ? json::value() : json::value(format_utc(time)); }
-
 json::object position_json(const Group& group, const ProcessStatus& status) {
   return {{"name", group.trail},
           {"sequence", status.segment},
@@ -58,10 +57,8 @@ json::object finding_json(const Path& file, const std::string& text, const std::
 }
 
 void add_status(const Call& call, Commands& commands) {
-  const std::string wanted = call.text("/status", "");
-  if (wanted.empty()) return;
-  if (wanted != "running" && wanted != "stopped") throw Error(kUsage, R"("status" must be "running" or "stopped")");
-  commands.push_back({wanted == "running" ? "START" : "STOP", "ER", call.name()});
+  if (!call.text("/status", "").empty())
+    commands.push_back({call.wants_running() ? "START" : "STOP", "ER", call.name()});
 }
 
 void add_description(const Call& call, std::vector<std::string>& command) {

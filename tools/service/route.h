@@ -34,6 +34,8 @@ struct Call {
   std::string text(std::string_view pointer, std::optional<std::string> usual = {}) const;
   bool flag(std::string_view pointer, bool usual) const;
   std::vector<std::string> texts(std::string_view pointer) const;
+  // By "status", which is required.
+  bool wants_running() const;
 };
 
 struct Field {
